@@ -1,0 +1,88 @@
+"""Writing files whole or not at all, and caching results by what they were made from."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lapbench.core.errors import UserError
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yields a temporary path, with the same suffix, that takes the place of `path` if the block succeeds."""
+    if path.is_dir():
+        raise UserError(f"{path}: is a folder, and a file name is needed")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{uuid.uuid4().hex[:8]}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: is not UTF-8 text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from None
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(read_text(path))
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, indent=2, allow_nan=False, ensure_ascii=False)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, to_json(value) + "\n")
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    """A hash of the files' contents, in the order given. Their names play no part."""
+    total = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()
+
+
+def digest(*values: object) -> str:
+    """A hash of strings, numbers, params and containers of them."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Results that outlive a stage's outputs, which DVC deletes before each rerun."""
+
+    folder: Path
+    code: str
+
+    def get(self, key: object, suffix: str, make: Callable[[Path], object]) -> Path:
+        """The file for `key`, which `make(path)` writes if it is not there yet."""
+        path = self.folder / (digest(self.code, key) + suffix)
+        if not path.exists():
+            with atomic(path) as partial:
+                make(partial)
+        return path
+
+    def fill(self, out: Path, key: object, make: Callable[[Path], object]) -> None:
+        """Writes `out` from the cache."""
+        with atomic(out) as partial:
+            shutil.copyfile(self.get(key, out.suffix, make), partial)

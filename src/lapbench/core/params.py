@@ -1,0 +1,83 @@
+"""Typed access to params.yaml. Each section's class stands beside the code that uses it, and holds no defaults."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, overload
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from lapbench.core.errors import UserError, suggest
+from lapbench.core.files import read_text
+
+T = TypeVar("T")
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+# These become parts of stage names and paths.
+Names = list[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def refuse_unknown_keys(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            unknown = [str(key) for key in values if key not in cls.model_fields]
+            if unknown:
+                raise ValueError("; ".join(f"unknown key {key} ({suggest(key, cls.model_fields)})" for key in unknown))
+        return values
+
+
+class RunParams(Section):
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
+    precision: Annotated[str, Field(pattern=r"^(auto|fp32|bf16)$")]
+    workers: PositiveInt | None
+
+    @property
+    def cores(self) -> int:
+        from joblib import cpu_count
+
+        return self.workers or cpu_count()
+
+
+def load_yaml(path: Path) -> dict[str, Any]:
+    """Reads YAML 1.2, as DVC does, so that `1e-05` is a number."""
+    try:
+        values = YAML(typ="safe", pure=True).load(read_text(path))
+    except YAMLError as error:
+        raise UserError(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict):
+        raise UserError(f"{path}: holds no settings")
+    return values
+
+
+@dataclass(frozen=True)
+class Params:
+    path: Path
+    values: dict[str, Any]
+
+    @classmethod
+    def load(cls, path: Path) -> "Params":
+        return cls(path, load_yaml(path))
+
+    @overload
+    def read(self, key: str, kind: type[T]) -> T: ...
+    @overload
+    def read(self, key: str, kind: object) -> Any: ...
+    def read(self, key: str, kind: Any) -> Any:
+        """The value at a dotted key, validated as `kind`."""
+        value: Any = self.values
+        for part in key.split("."):
+            if not isinstance(value, dict) or part not in value:
+                raise UserError(f"{self.path}: {key} is missing")
+            value = value[part]
+        try:
+            return TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            lines = [
+                f"{self.path}: {'.'.join([key, *map(str, fault['loc'])])}: {fault['msg'].removeprefix('Value error, ')}"
+                for fault in error.errors()
+            ]
+            raise UserError("\n".join(lines)) from None

@@ -1,0 +1,48 @@
+"""Small inputs with known answers."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+import pandas as pd
+
+from lapbench.data.boxes import with_empty_frames
+
+
+def clock_image(time_s):
+    """The time in milliseconds as 16 stripes in the top half, and red at the bottom left."""
+    image = np.zeros((240, 320, 3), np.uint8)
+    bits = [(round(time_s * 1000) >> bit) & 1 for bit in range(15, -1, -1)]
+    image[:120] = 255 * np.repeat(bits, 20)[None, :, None]
+    image[120:, :160, 0] = 255
+    return image
+
+
+def read_clock(image):
+    return int("".join("01"[int(value > 127)] for value in image[60, 10::20, 1]), 2) / 1000
+
+
+def write_video(path, times_s, images=None, *, codec="libx264", rate=25, rotation=0, options=None):
+    with av.open(str(path), "w", options=options or {}) as container:
+        images = list(map(clock_image, times_s)) if images is None else images
+        stream = container.add_stream(codec, rate)
+        stream.height, stream.width = images[0].shape[:2]
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for time_s, image in zip(times_s, images, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
+            frame.pts, frame.time_base = round(time_s * rate), Fraction(1, rate)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
+def box_table(times_s, *paths, case="a", size=60):
+    """Each path is (tool, track, x, y), with a value per time; NaN is out of view."""
+    frames = pd.DataFrame({"case": case, "frame": range(len(times_s)), "time_s": times_s, "width": 854, "height": 480})
+    half = size / 2
+    boxes = [
+        frames.assign(x1=x - half, y1=y - half, x2=x + half, y2=y + half, tool=tool, score=0.9, track=track)
+        for tool, track, x, y in paths
+    ]
+    return with_empty_frames(pd.concat(boxes).astype({"x1": float, "track": "Int64"}), frames)
