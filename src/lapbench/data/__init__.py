@@ -1,0 +1,1 @@
+"""Grades, box tables, splits and public formats."""

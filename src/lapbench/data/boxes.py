@@ -1,0 +1,150 @@
+"""The box table: detections, tracks and their truth. A row with no box is a frame that held no tool."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import AfterValidator, Field
+
+from lapbench.core.errors import UserError
+from lapbench.core.files import read_text, write_text
+from lapbench.data.tables import MISSING, Table, plain_name, read_table, to_csv
+
+KEY = ["case", "frame"]
+FRAME = [*KEY, "time_s", "width", "height"]
+BOX = ["x1", "y1", "x2", "y2"]
+COLUMNS = [*FRAME, *BOX, "tool"]
+OPTIONAL = ["score", "track", "run"]
+
+
+def tool_name(text: str) -> str:
+    """`SpecimenBag` and `Specimen Bag` as `specimen_bag`."""
+    name = plain_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text))
+    return "specimen_bag" if name == "specimenbag" else name
+
+
+Tools = Annotated[
+    list[str], Field(min_length=1), AfterValidator(lambda names: list(dict.fromkeys(map(tool_name, names))))
+]
+
+
+def present(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that hold a box."""
+    return table[table["x1"].notna()]
+
+
+def looked_at(table: pd.DataFrame) -> pd.DataFrame:
+    """One row for each frame in the table, in order."""
+    columns = [*FRAME, "run"] if "run" in table else FRAME
+    return table[columns].drop_duplicates(KEY).sort_values(KEY, ignore_index=True)
+
+
+def with_empty_frames(boxes: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
+    """The boxes that lie on `frames`, plus an empty row for each of those frames that has none."""
+    own = [name for name in boxes if name in KEY or name not in frames]
+    table = frames.merge(present(boxes)[own], on=KEY, how="left")
+    return table[[name for name in (*COLUMNS, *OPTIONAL) if name in table]]
+
+
+def thin(table: pd.DataFrame, fps: float) -> pd.DataFrame:
+    """Keeps each case's first frame in every 1/fps seconds."""
+    frames = looked_at(table)
+    slots = frames.assign(slot=np.floor(frames["time_s"] * fps + 1e-6))
+    return with_empty_frames(table, frames[~slots.duplicated(["case", "slot"])])
+
+
+def usual_step_s(times_s: np.ndarray) -> float:
+    """The sampling interval of increasing times that may have gaps; NaN for fewer than two."""
+    steps = np.diff(times_s)
+    if not len(steps):
+        return float("nan")
+    return float(steps[steps <= 2.2 * np.quantile(steps, 0.25, method="lower")].mean())
+
+
+def consecutive_runs(frames: pd.DataFrame, min_frames: int) -> pd.DataFrame:
+    """Keeps the stretches of at least `min_frames` frames with none missing, and numbers them in `run`."""
+    step = frames.groupby("case")["frame"].diff()
+    run = (step != step.groupby(frames["case"]).transform("min")).cumsum()
+    return frames.assign(run=run)[run.groupby(run).transform("size") >= min_frames]
+
+
+def _read_tracks(table: Table, boxes: pd.DataFrame) -> pd.Series:
+    """Identities as numbers. Names such as `left` are numbered in order of appearance."""
+    cells = table.cells["track"].mask(table.cells["track"].isin(MISSING))
+    if cells.dropna().drop_duplicates().str.contains(r"[^\d\s.,+-]").any():
+        track = pd.Series(pd.factorize(cells)[0] + 1.0, cells.index).where(cells.notna())
+    else:
+        track = table.numbers("track", optional=True, whole=True)
+    track = track.where(boxes["x1"].notna() & (track >= 0))  # Trackers write -1 for a box they left unlinked.
+    twice = track.notna() & boxes.assign(track=track).duplicated([*KEY, "track"])
+    table.refuse(twice, "has two boxes in one frame", "track")
+    return track.astype("Int64")
+
+
+def read_boxes(path: Path) -> pd.DataFrame:
+    """Reads and validates a box table. Rows come back sorted by case and frame."""
+    table = read_table(path, COLUMNS)
+    boxes = pd.DataFrame({"case": table.text("case"), "time_s": table.numbers("time_s")})
+    for name, least in (("frame", 0), ("width", 1), ("height", 1)):
+        boxes[name] = table.numbers(name, whole=True).astype(int)
+        table.refuse(boxes[name] < least, f"is below {least}", name)
+    for name in BOX:
+        boxes[name] = table.numbers(name, optional=True)
+    filled = boxes[BOX].notna().all(axis=1)
+    named = ~table.cells["tool"].isin(MISSING)
+    table.refuse(~filled & (boxes[BOX].notna().any(axis=1) | named), "the box needs all of x1, y1, x2 and y2")
+    table.refuse(filled & ~named, "the box has no tool")
+    table.refuse(
+        (boxes["x2"] < boxes["x1"]) | (boxes["y2"] < boxes["y1"]),
+        "x2,y2 lies before x1,y1; they are the bottom right corner, not a width and height",
+    )
+    if filled.any() and boxes[BOX].max(axis=None) <= 1.5 and boxes["width"].min() > 2:
+        raise UserError(f"{path}: the boxes are fractions of the frame; give them in pixels")
+    tools = Table(path, table.cells[named]).text("tool")
+    boxes["tool"] = tools.map({name: tool_name(name) for name in tools.unique()}).astype(object)
+    if "score" in table.cells and (score := table.numbers("score", optional=True).where(filled)).notna().any():
+        table.refuse(filled & score.isna(), "the box has no score, though others do")
+        table.refuse((score < 0) | (score > 1), "is not between 0 and 1", "score")
+        boxes["score"] = score
+    if "track" in table.cells:
+        boxes["track"] = _read_tracks(table, boxes)
+    if "run" in table.cells:
+        boxes["run"] = table.numbers("run", whole=True).astype(int)
+    boxes = boxes.sort_values(KEY, kind="stable")
+    by_case = boxes.groupby("case")
+    same_frame, step_s = by_case["frame"].diff() == 0, by_case["time_s"].diff()
+    table.refuse(same_frame & (step_s != 0), "differs from another row of the same frame", "time_s")
+    table.refuse(~same_frame & (step_s <= 0), "does not increase with the frame number", "time_s")
+    for name in ("width", "height"):
+        table.refuse(boxes[name] != by_case[name].transform("first"), "changes within the case", name)
+    return boxes[[name for name in (*COLUMNS, *OPTIONAL) if name in boxes]].reset_index(drop=True)
+
+
+def write_boxes(path: Path, table: pd.DataFrame) -> None:
+    write_text(path, to_csv(table.round(dict.fromkeys(BOX, 2) | {"time_s": 6, "score": 5})))
+
+
+def has_identities(table: pd.DataFrame) -> bool:
+    return "track" in table and bool(table["track"].notna().any())
+
+
+def is_box_table(path: Path) -> bool:
+    """False for MOTChallenge text, which has no header."""
+    return bool(re.search(r"(?i)x1|time.s", read_text(path)[:10_000]))
+
+
+def check_same_footage(truth: pd.DataFrame, other: pd.DataFrame, paths: Sequence[Path]) -> None:
+    """Refuses two tables that cannot be compared, which would otherwise score 0 with no reason given."""
+    shared = looked_at(truth).merge(looked_at(other), on=KEY, suffixes=("", "_other"))
+    if shared.empty:
+        raise UserError(f"{paths[1]}: shares no case and frame with {paths[0]}")
+    resized = shared[(shared["width"] != shared["width_other"]) | (shared["height"] != shared["height_other"])]
+    if len(resized := resized.dropna()):
+        row = resized.iloc[0]
+        raise UserError(
+            f"{paths[1]}: case {row['case']} is {row['width_other']}×{row['height_other']} pixels, "
+            f"but {row['width']}×{row['height']} in {paths[0]}"
+        )

@@ -1,0 +1,1 @@
+"""Reading frames by time from videos and folders of stills."""
