@@ -1,0 +1,1 @@
+"""Simulated operations and their exact ground truth."""
