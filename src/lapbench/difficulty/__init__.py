@@ -1,0 +1,1 @@
+"""SurgPrOD: grading an operation's difficulty from its first minutes."""
