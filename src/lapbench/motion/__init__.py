@@ -1,0 +1,1 @@
+"""Trajectories and the automated performance metrics (APMs)."""

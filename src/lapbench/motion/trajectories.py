@@ -1,0 +1,60 @@
+"""Tracks cut into unbroken stretches, smoothed and differentiated."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+from scipy.interpolate import make_interp_spline
+from scipy.signal import savgol_filter
+
+from lapbench.core.params import Section
+
+# Times in tables are rounded; a departure from an even grid this small is not real.
+ROUNDING_S = 1e-3
+
+
+class MotionParams(Section):
+    window_s: PositiveFloat
+    order: Annotated[int, Field(ge=3, le=7)]
+    gap_s: NonNegativeFloat
+
+
+@dataclass(frozen=True)
+class Stretch:
+    position: np.ndarray
+    """(n, 2), smoothed."""
+    rates: tuple[np.ndarray, ...]
+    """Speed, acceleration and jerk as (n,) magnitudes; as many of them as n - 1 steps can show."""
+
+
+def smooth(time_s: np.ndarray, position: np.ndarray, params: MotionParams) -> Stretch:
+    """Savitzky-Golay. The window is at least order + 2 samples, and shrinks to fit a short stretch."""
+    count = len(time_s)
+    if count == 1:
+        return Stretch(position, ())
+    grid, step_s = np.linspace(time_s[0], time_s[-1], count, retstep=True)
+    if np.abs(time_s - grid).max() > ROUNDING_S:  # The filter needs even steps.
+        position = make_interp_spline(time_s, position, k=min(3, count - 1))(grid)
+    window = max(round(params.window_s / step_s), params.order + 2) | 1
+    order = min(params.order, count - 1)
+    if window >= count:
+        fits = [np.polynomial.Polynomial.fit(grid, axis, order) for axis in position.T]
+        series = [np.stack([fit.deriv(rank)(grid) for fit in fits], 1) for rank in range(min(order, 3) + 1)]
+    else:
+        series = [savgol_filter(position, window, order, rank, step_s, axis=0) for rank in range(4)]
+    return Stretch(series[0], tuple(np.linalg.norm(rate, axis=1) for rate in series[1:]))
+
+
+def stretches(rows: pd.DataFrame, frames: pd.DataFrame, step_s: float, params: MotionParams) -> Iterator[Stretch]:
+    """Cuts one tool's rows wherever the track changes, the tool went unseen, or no frame was looked at for a while."""
+    rows = rows.sort_values(["track", "frame"])
+    time_s, place = rows["time_s"].to_numpy(), np.searchsorted(frames["frame"], rows["frame"])
+    centres = (rows[["x1", "y1"]].to_numpy() + rows[["x2", "y2"]].to_numpy()) / 2
+    broken = (np.diff(rows["track"].to_numpy(int)) != 0) | (np.diff(place) != 1)
+    broken |= np.diff(time_s) > max(params.gap_s, 1.5 * step_s)
+    cuts = np.flatnonzero(broken) + 1
+    for times, points in zip(np.split(time_s, cuts), np.split(centres, cuts), strict=True):
+        yield smooth(times, points, params)

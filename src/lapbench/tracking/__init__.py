@@ -1,0 +1,1 @@
+"""Linking detections into tracks, and scoring them."""

@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lapbench
+from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
+from lapbench.data.m2cai16 import read_m2cai16
+from lapbench.detection.scoring import score_boxes
+from lapbench.detection.training import yolo_labels
+from tests.builders import box_table
+
+T = np.arange(4.0)
+TRUTH = box_table(T, ("hook", 1, 100 + 0 * T, 100 + 0 * T))
+
+
+def test_average_precision_by_hand():
+    # In order of score: right, wrong, right, right. Precision is 1 up to recall 1/4, and 3/4 up to recall 3/4.
+    found = box_table(T, ("hook", 1, np.array([100, 400, 100, 100]), 100 + 0 * T)).assign(score=[0.9, 0.8, 0.7, 0.6])
+    assert score_boxes(TRUTH, found)["map50"] == pytest.approx((26 + 50 * 0.75) / 101)
+
+
+def test_map_averages_over_overlaps():
+    shifted = TRUTH.assign(x1=TRUTH["x1"] + 11, x2=TRUTH["x2"] + 11)  # IoU 49/71 passes 0.5, 0.55, 0.6 and 0.65.
+    assert score_boxes(TRUTH, shifted)["map"] == pytest.approx(0.4)
+
+
+def test_unlisted_frames_and_absent_tools_are_not_scored():
+    assert score_boxes(TRUTH[:2], pd.concat([TRUTH, TRUTH.assign(tool="clipper")]))["map50"] == pytest.approx(1)
+    assert score_boxes(TRUTH, TRUTH[:0])["map50"] == 0
+
+
+def test_tables_of_other_footage_are_refused(cli, tmp_path):
+    for name, table in {"t": TRUTH, "case": TRUTH.assign(case="b"), "size": TRUTH.assign(width=640)}.items():
+        write_boxes(tmp_path / f"{name}.csv", table)
+    assert "shares no case and frame" in cli("score", "boxes", "t.csv", "case.csv")[2]
+    assert "640×480" in cli("score", "boxes", "t.csv", "size.csv")[2]
+
+
+def test_the_known_map_of_real_detections(real_data, cli, tmp_path):
+    truth = read_m2cai16(real_data / "m2cai16-tool-locations", 25)
+    write_boxes(tmp_path / "t.csv", truth[truth["case"].isin(["v02", "v08"])])
+    scores = json.loads(cli("score", "boxes", "t.csv", real_data / "detector/unseen-boxes.csv", "--json")[1])
+    assert scores["map50"] == pytest.approx(0.73, abs=0.02)
+
+
+def test_labels_are_cut_to_the_frame():
+    rows = TRUTH[:1].assign(x1=-40, y1=120, x2=427, y2=600)
+    assert yolo_labels(rows, ["grasper", "hook"]) == "1 0.250000 0.625000 0.500000 0.750000\n"
+
+
+def test_boxes_are_those_that_ultralytics_gives_for_the_same_file(real_data, tmp_path):
+    from lapbench.detection import yolo
+
+    weights, name = real_data / "detector/yolo11n.pt", "v03_062225.jpg"
+    image = sorted((real_data / "m2cai16-tool-locations/JPEGImages").glob("v03_*"))[100]
+    (tmp_path / name).write_bytes(image.read_bytes())
+    ours = lapbench.detect(tmp_path, weights=weights, conf=0.25)
+    (theirs,) = yolo.load(weights).predict(str(image), conf=0.25, verbose=False)
+    assert len(theirs.boxes)
+    assert ours[BOX].to_numpy() == pytest.approx(theirs.boxes.xyxy.numpy(), abs=1)
+    assert ours.loc[0, ["case", "frame", "time_s"]].tolist() == ["v03", 62225, 2489]
+
+
+def test_analyze_on_the_real_clip_agrees_with_the_single_commands(real_data, cli, tmp_path):
+    clip, weights = real_data / "clip/cholecystectomy.mp4", real_data / "detector/yolo11n.pt"
+    (tmp_path / "broken.mp4").write_text("no video")
+    status, _, error = cli("analyze", "broken.mp4", clip, "--weights", weights, "--out", "out")
+    assert status == 2 and "broken.mp4" in error
+    cli("detect", clip, "--weights", weights, "--out", "b.csv")
+    cli("track", "b.csv", "--video", clip, "--out", "t.csv")
+    tracks = read_boxes(tmp_path / "out/cholecystectomy/tracks.csv")
+    assert tracks["frame"].nunique() == 80 and len(present(tracks))
+    pd.testing.assert_frame_equal(tracks, read_boxes(tmp_path / "t.csv"))
+    stored = json.loads((tmp_path / "out/cholecystectomy/apm.json").read_text())["cholecystectomy"]["pixel"]
+    assert stored == pytest.approx(lapbench.apm("t.csv")["cholecystectomy"]["pixel"], rel=0.01)
+
+
+@pytest.mark.parametrize("content", [None, b"", b"not weights"])
+def test_bad_weights_get_a_plain_message(cli, tmp_path, content):
+    (tmp_path / "a.mp4").touch()
+    if content is not None:
+        (tmp_path / "yolo11n.pt").write_bytes(content)
+    status, _, error = cli("detect", "a.mp4", "--weights", "yolo11n.pt", "--out", "b.csv")
+    assert status == 2 and error.startswith("error: yolo11n.pt: ")
