@@ -1,0 +1,3 @@
+from lapbench.cli import main
+
+main()

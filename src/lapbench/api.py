@@ -1,0 +1,249 @@
+"""The operations behind the command line. Each imports what it needs when called, so that light ones start fast.
+
+A mistake in the input raises `lapbench.UserError`.
+"""
+
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lapbench.core.errors import UserError, some
+from lapbench.core.progress import say
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lapbench.study.workspace import Workspace
+    from lapbench.video.frames import Frame
+    from lapbench.video.recordings import Recording
+
+__all__ = [
+    "analyze",
+    "apm",
+    "check",
+    "detect",
+    "init",
+    "read_frames",
+    "score_boxes",
+    "score_grades",
+    "score_tracks",
+    "track",
+]
+
+File = str | PathLike[str]
+
+
+def _path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+def _workspace(study: File | None) -> "Workspace":
+    from lapbench.study.workspace import Workspace
+
+    return Workspace.open(_path(study))
+
+
+def _check_out(out: File | None, *inputs: File | None) -> None:
+    """Called before the work, so that none of it is lost and no input is written over."""
+    if out is not None and Path(out).exists():
+        if Path(out).is_dir():
+            raise UserError(f"{out}: is a folder, and a file name is needed")
+        if any(Path(each).resolve() == Path(out).resolve() for each in inputs if each is not None):
+            raise UserError(f"{out}: is also an input; choose another --out")
+
+
+def _footage(table: "pd.DataFrame", video: File | None, workspace: "Workspace") -> dict[str, "Recording"]:
+    """Each case's recording. A lone video serves a lone case whatever its name."""
+    if video is None:
+        return {}
+    from lapbench.video.recordings import find_recordings
+
+    found, cases = find_recordings(Path(video), workspace.stills_fps), sorted(set(table["case"]))
+    if len(found) == len(cases) == 1:
+        return dict(zip(cases, found.values(), strict=True))
+    if absent := [case for case in cases if case not in found]:
+        raise UserError(f"{video}: holds no footage of case {some(absent)}; give a folder with a video for each case")
+    return found
+
+
+def _read_tracks(path: File) -> "pd.DataFrame":
+    from lapbench.data.boxes import has_identities, present, read_boxes
+
+    table = read_boxes(Path(path))
+    if len(present(table)) and not has_identities(table):
+        raise UserError(f"{path}: has no identities in a track column; `lapbench track` adds them to detections")
+    return table if "track" in table else table.assign(track=None)
+
+
+def _note_unmatched(truth: "pd.DataFrame", other: "pd.DataFrame", path: File) -> None:
+    from lapbench.data.boxes import KEY, looked_at
+
+    frames = looked_at(truth)
+    if absent := len(frames) - len(frames.merge(looked_at(other), on=KEY)):
+        say(f"{path} has no row for {absent} of the truth's {len(frames)} frames; they count as holding no tool.")
+
+
+def read_frames(path: File, fps: float | None = None) -> Iterator["Frame"]:
+    """Yields a video's frames, with `.time_s`, `.index` and `.image`. Sample n is the one nearest to n/fps seconds."""
+    from lapbench.video.frames import decode, nearest
+
+    return nearest(decode(Path(path)), fps)
+
+
+def init(folder: File, preset: str = "demo", data: File | None = None, *, upgrade: bool = False) -> None:
+    """Makes a study, or with `upgrade` refreshes its code and points it at `data`."""
+    from lapbench.study.create import create_study
+
+    create_study(Path(folder), preset, _path(data), upgrade)
+
+
+def check(study: File | None = None) -> list[str]:
+    """Raises with every problem in a study's params and data, or says what the study holds."""
+    from lapbench.study.check import check_study
+
+    return check_study(_workspace(study))
+
+
+def analyze(
+    videos: File | Sequence[File],
+    out: File,
+    *,
+    study: File | None = None,
+    weights: File | None = None,
+    tracker: str | None = None,
+    fps: float | None = None,
+    imgsz: int | None = None,
+    conf: float | None = None,
+) -> Path:
+    """Writes each case's tracks, APMs and grades under `out`, and returns the path of the page."""
+    workspace = _workspace(study)
+    settings = workspace.detect_params(fps=fps, imgsz=imgsz, conf=conf)
+    paths = [Path(videos)] if isinstance(videos, str | PathLike) else [Path(video) for video in videos]
+    Path(out).mkdir(parents=True, exist_ok=True)
+    from lapbench.study.analysis import Analysis
+
+    return Analysis(workspace, _path(weights), tracker, settings).run(paths, Path(out))
+
+
+def detect(
+    source: File,
+    out: File | None = None,
+    *,
+    study: File | None = None,
+    weights: File | None = None,
+    fps: float | None = None,
+    imgsz: int | None = None,
+    conf: float | None = None,
+) -> "pd.DataFrame":
+    """The box table of a video or a folder of footage."""
+    import pandas as pd
+
+    from lapbench.data.boxes import write_boxes
+    from lapbench.study.workspace import TRAIN_A_DETECTOR
+    from lapbench.video.recordings import find_recordings
+
+    _check_out(out, source, weights)
+    workspace = _workspace(study)
+    params = workspace.detect_params(fps=fps, imgsz=imgsz, conf=conf)
+    recordings = find_recordings(Path(source), workspace.stills_fps)
+    if (path := _path(weights) or workspace.weights()) is None:
+        raise UserError(f"there is no detector. {TRAIN_A_DETECTOR}")
+    from lapbench.detection.detector import Detector
+    from lapbench.nets.hardware import set_up
+
+    detector = Detector(path, set_up(workspace.run))
+    if detector.synthetic and not all(each.is_synthetic() for each in recordings.values()):
+        raise UserError(f"{path}: was trained on the synthetic phantom, and {source} is real. {TRAIN_A_DETECTOR}")
+    settings = params.model_dump(exclude={"fps"})
+    table = pd.concat(
+        [detector.detect(case, each.distinct_frames(params.fps), **settings) for case, each in recordings.items()],
+        ignore_index=True,
+    )
+    if out is not None:
+        write_boxes(Path(out), table)
+    return table
+
+
+def track(
+    boxes: File,
+    out: File | None = None,
+    *,
+    tracker: str | None = None,
+    video: File | None = None,
+    study: File | None = None,
+) -> "pd.DataFrame":
+    """A box table with identities."""
+    from lapbench.data.boxes import read_boxes, write_boxes
+    from lapbench.tracking.linking import link
+
+    _check_out(out, boxes, video)
+    workspace, table = _workspace(study), read_boxes(Path(boxes))
+    footage = _footage(table, video, workspace)
+    tracks = link(table, workspace.tracker(tracker), footage)
+    if out is not None:
+        write_boxes(Path(out), tracks)
+    return tracks
+
+
+def apm(tracks: File, *, video: File | None = None, study: File | None = None) -> dict[str, dict[str, Any]]:
+    """Each case's APMs."""
+    from lapbench.motion.apm import apms
+    from lapbench.motion.trajectories import MotionParams
+
+    workspace, table = _workspace(study), _read_tracks(tracks)
+    _footage(table, video, workspace)
+    return apms(table, workspace.params.read("motion", MotionParams))
+
+
+def score_grades(predictions: File, *, study: File | None = None, tau: float | None = None) -> dict[str, Any]:
+    """Scores, as means over repeats and seeds. A file with several scales gives them by scale."""
+    from lapbench.core.params import Fraction
+    from lapbench.difficulty.metrics import mean_scores, score
+    from lapbench.difficulty.predictions import read_predictions
+
+    workspace = _workspace(study)
+    tau = workspace.params.read("score.tau", Fraction) if tau is None else tau
+    if not 0 <= tau <= 1:
+        raise UserError(f"tau must lie between 0 and 1, not {tau}")
+    scores = {
+        scale: mean_scores([score(run.truth, run.probabilities, tau) for run in runs])
+        | {"tau": tau, "cases": len({case for run in runs for case in run.cases}), "runs": len(runs)}
+        for scale, runs in read_predictions(Path(predictions), workspace.references() if study else None).items()
+    }
+    return scores if len(scores) > 1 else next(iter(scores.values()))
+
+
+def score_tracks(truth: File, tracks: File) -> dict[str, Any]:
+    """Scores box tables or MOTChallenge text, on the frames that the truth lists."""
+    from lapbench.data.boxes import check_same_footage, is_box_table, present
+    from lapbench.data.motchallenge import read_mot
+    from lapbench.tracking import scoring
+
+    paths = [Path(truth), Path(tracks)]
+    tables = {at: _read_tracks(path) for at, path in enumerate(paths) if is_box_table(path)}
+    cases = sorted({case for table in tables.values() for case in table["case"]}) or ["sequence"]
+    if len(tables) == 1 and len(cases) > 1:
+        raise UserError(f"{paths[next(iter(tables))]}: has several cases, but MOTChallenge text holds only one")
+    true, given = (tables[at] if at in tables else read_mot(paths[at], cases[0], truth=not at) for at in (0, 1))
+    if present(true).empty:
+        raise UserError(f"{truth}: holds no boxes to score against")
+    if len(tables) == 2:
+        check_same_footage(true, given, paths)
+        _note_unmatched(true, given, tracks)
+    return scoring.score_tracks(true, given)
+
+
+def score_boxes(truth: File, boxes: File) -> dict[str, Any]:
+    """mAP, on the frames that the truth lists."""
+    from lapbench.data.boxes import check_same_footage, present, read_boxes
+    from lapbench.detection import scoring
+
+    true, given = read_boxes(Path(truth)), read_boxes(Path(boxes))
+    if present(true).empty:
+        raise UserError(f"{truth}: holds no boxes to score against")
+    check_same_footage(true, given, [Path(truth), Path(boxes)])
+    _note_unmatched(true, given, boxes)
+    if strange := sorted(set(given["tool"].dropna()) - set(true["tool"].dropna())):
+        say(f"{boxes}: the truth holds no {some(strange)}, so those boxes are not scored.")
+    return scoring.score_boxes(true, given)

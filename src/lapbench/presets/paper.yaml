@@ -1,0 +1,31 @@
+# Both papers' settings, for your own data and a GPU.
+phantoms: []
+detectors: [yolo11m]
+data: {folder: "remote://data"}
+backbone:
+  architecture: resnet50
+  weights: https://s3.unistra.fr/camma_public/github/selfsupsurg/models/model_final_checkpoint_moco_v2_surg.torch
+transformer: {layers: 4, heads: 4, width: 128, bottleneck: after, shared: false, dropout: 0.0}
+train:
+  end_to_end: true
+  epochs: 30
+  windows_per_case: 18
+  batch: 8
+  lr: 1.0e-5
+  lr_drops: [10, 20]
+  components: null
+  patient_shift: 0
+  select_on_es_tau: 0.7
+holdout: {val: 0.15, test: 0.15}
+detector:
+  yolo11m:
+    weights: https://github.com/ultralytics/assets/releases/download/v8.3.0/yolo11m.pt
+    imgsz: 640
+    epochs: 500
+    patience: 100
+    batch: 16
+    lr: null
+    scale: 0.5
+    flipud: 0.0
+    mosaic: 1.0
+    seed: 0

@@ -1,0 +1,106 @@
+"""Turns `results/` into `reports/`. It reads what params name, so a branch that was switched off leaves no trace."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lapbench.core.files import read_json, write_json, write_text
+from lapbench.report.difficulty import METHODS, ablation_section, by_window, difficulty_section, headline_variant
+from lapbench.report.instruments import TRACKERS, detection_section, motion_section, tracking_section
+from lapbench.report.page import labelled, write_page, write_parts
+
+Results = Mapping[str, Mapping[str, Any]]
+
+
+def _figure(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.2f}"
+
+
+def _summary(difficulty: Results, instruments: Results) -> list[str]:
+    lines = []
+    for scale, result in difficulty.items():
+        variant, test = headline_variant(result), result["test"]
+        ours, blind = test["scores"][variant], test["scores"]["majority"]
+        lines.append(
+            f"{scale.title()}: {METHODS[variant]} has top-1 {_figure(ours['top1'])} and QWK {_figure(ours['qwk'])} on "
+            f"{test['cases']} test cases; the commonest grade alone has top-1 {_figure(blind['top1'])}."
+        )
+    for detector, result in instruments.items():
+        best = result["tracking"]["best"]
+        line = f"{detector} has mAP50 {_figure(result['detection']['test']['map50'])} on unseen operations."
+        if scores := result["tracking"]["test"].get(best):
+            line += f" On its detections {TRACKERS[best]} has HOTA {_figure(scores['hota'])}."
+        lines.append(line)
+    return lines
+
+
+def _validation(difficulty: Results, instruments: Results) -> dict[str, dict[str, float]]:
+    """The few numbers that Git keeps. They name no case, and none is from a test case."""
+    metrics = {}
+    for scale, result in difficulty.items():
+        scores = result["val"]["scores"][headline_variant(result)]
+        metrics[scale] = {name: scores[name] for name in ("top1", "f1", "qwk", "mean_es", "log_loss")}
+    for detector, result in instruments.items():
+        hota = {f"{name}_hota": scores["hota"] for name, scores in result["tracking"]["val"].items()}
+        metrics[detector] = {"map50": result["detection"]["val"]["map50"], **hota}
+    return {
+        group: {name: round(value, 4) for name, value in values.items() if value is not None}
+        for group, values in metrics.items()
+    }
+
+
+def write_report(
+    results: Path, out: Path, scales: Sequence[str], axes: Sequence[str], detectors: Sequence[str]
+) -> None:
+    study = read_json(results / "study.json")
+    synthetic = study["synthetic"]
+    difficulty = {scale: read_json(results / "difficulty" / f"{scale}.json") for scale in scales}
+    instruments = {
+        detector: {
+            name: read_json(results / "instruments" / detector / f"{name}.json")
+            for name in ("training", "detection", "tracking", "apm", "heat_maps")
+        }
+        for detector in detectors
+    }
+    ablations = pd.DataFrame(
+        {"scale": scale, "axis": axis, "panel": axis, "method": scale, **row}
+        for scale in scales
+        for axis in axes
+        for row in read_json(results / "ablations" / f"{scale}-{axis}.json")
+    )
+
+    sections = [difficulty_section(difficulty, synthetic)] if scales else []
+    sections += [ablation_section(ablations, synthetic)] if len(ablations) else []
+    for detector, result in instruments.items():
+        sections += [
+            detection_section(detector, result["detection"], synthetic),
+            tracking_section(detector, result["tracking"], synthetic),
+            motion_section(detector, f"Instrument motion: {detector}", result["apm"], result["heat_maps"], synthetic),
+        ]
+    summary = [labelled(line.rstrip("."), synthetic) + "." for line in _summary(difficulty, instruments)]
+    write_page(out / "index.html", "lapbench report", summary + study["notes"], sections, synthetic)
+    write_parts(out, sections)
+
+    plots = {
+        "accuracy_by_window": by_window(difficulty, "val"),
+        "ablations": ablations,
+        "training": pd.DataFrame(
+            {"panel": scale.title(), "method": METHODS[variant], **epoch}
+            for scale in scales
+            for variant, history in read_json(results / "training" / f"{scale}.json").items()
+            for epoch in history
+        ),
+        "detector": pd.DataFrame(
+            {"panel": "Detectors", "method": detector, **epoch}
+            for detector, result in instruments.items()
+            for epoch in result["training"]
+        ),
+    }
+    for name, rows in plots.items():
+        if len(rows):
+            rows["panel"] = [labelled(panel, synthetic) for panel in rows["panel"]]
+        write_text(out / "plots" / f"{name}.json", rows.to_json(orient="records", double_precision=5))
+    metrics = _validation(difficulty, instruments)
+    write_json(out / "validation.json", {"synthetic": metrics} if synthetic else metrics)

@@ -1,0 +1,150 @@
+"""Makes a study: a Git and DVC folder that holds its own copy of the pipeline and the code."""
+
+import shutil
+import subprocess
+from contextlib import suppress
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from lapbench.core.errors import UserError, suggest
+from lapbench.core.files import read_text, write_text
+from lapbench.core.params import load_yaml
+from lapbench.core.progress import say
+from lapbench.core.stage import dvc_config
+from lapbench.data.grades import read_ratings
+from lapbench.study.inventory import label_file
+from lapbench.study.template import PACKAGE, TEMPLATE, is_study
+from lapbench.video.recordings import find_recordings
+
+PRESETS = ("demo", "m2cai16", "paper")
+CODE = {
+    "dvc.yaml": TEMPLATE / "dvc.yaml",
+    "stages": TEMPLATE / "stages",
+    "src/lapbench": PACKAGE,
+    ".dvcignore": TEMPLATE / ".dvcignore",
+    ".gitignore": TEMPLATE / ".gitignore",
+}
+
+
+def _git(root: Path, *arguments: str, check: bool = True) -> str:
+    done = subprocess.run(["git", "-C", root, *arguments], capture_output=True, text=True, check=False)
+    if check and done.returncode:
+        raise UserError(f"{root}: git failed: {(done.stderr or done.stdout).strip()}")
+    return done.stdout.strip()
+
+
+def _commit(root: Path, paths: list[str], message: str) -> None:
+    _git(root, "add", "--all", "--", *paths)
+    if _git(root, "diff", "--cached", "--name-only", "--", *paths):
+        _git(root, "commit", "--quiet", "--message", message, "--", *paths)
+
+
+def _overlay(values: dict[str, Any], changes: dict[str, Any]) -> None:
+    for key, value in changes.items():
+        if isinstance(value, dict) and key in values:
+            _overlay(values[key], value)
+        else:
+            values[key] = value
+
+
+def change_params(source: Path, layers: list[dict[str, Any]]) -> str:
+    """The text of `source` with the layers laid over it, and its comments kept."""
+    yaml, text = YAML(), StringIO()
+    yaml.width, yaml.default_flow_style = 120, None
+    yaml.representer.add_representer(type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null"))
+    values = yaml.load(read_text(source))
+    for layer in layers:
+        _overlay(values, layer)
+    yaml.dump(values, text)
+    return text.getvalue()
+
+
+def _layers(preset: str, data: Path | None) -> list[dict[str, Any]]:
+    """What differs from the demo's params: the preset, and the branches that the data cannot feed."""
+    if preset not in PRESETS:
+        raise UserError(f"there is no preset {preset}; {suggest(preset, PRESETS)}")
+    if preset == "paper" and data is None:
+        raise UserError("the paper preset needs your videos and labels: give --data FOLDER")
+    layers = [] if preset == "demo" else [load_yaml(PACKAGE / "presets" / f"{preset}.yaml")]
+    synthetic = preset == "demo"
+    if data is not None:
+        synthetic = False
+        with suppress(UserError):  # `lapbench check` lists what is wrong with the footage.
+            synthetic = next(iter(find_recordings(data, 1).values())).is_synthetic()
+    if not synthetic:
+        layers.insert(0, load_yaml(PACKAGE / "presets" / "real_footage.yaml"))
+    if data is not None and preset != "m2cai16":
+        if grades := label_file(data, "grades.csv"):
+            layers.append(_scales_in(grades))
+        else:
+            layers.append({"scales": []})
+            say(f"{data} has no grades.csv, so the difficulty stages are skipped (scales: [] in params.yaml).")
+        if not label_file(data, "boxes.csv"):
+            layers.append({"detectors": []})
+            say(f"{data} has no boxes.csv, so the instrument stages are skipped (detectors: [] in params.yaml).")
+    return layers
+
+
+def _scales_in(path: Path) -> dict[str, Any]:
+    """Only scales that params.yaml defines are named: anything else in that column is the user's text, not for Git."""
+    known, found = load_yaml(TEMPLATE / "params.yaml")["grades"], set(read_ratings(path)["scale"])
+    for scale in sorted(found - set(known)):
+        say(f"{path}: to use the scale {scale}, add it to scales, grades and sca_blocks in params.yaml.")
+    return {"scales": [scale for scale in known if scale in found]}
+
+
+def configure(root: Path, data: Path | None = None) -> None:
+    """Writes this machine's settings, which Git never sees."""
+    # By default DVC lists the paths it has hashed in a folder that every user can read.
+    private = root.resolve() / ".dvc" / "tmp" / "site"
+    private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with dvc_config(root).edit("local") as config:
+        config["core"]["site_cache_dir"] = str(private)
+        if data is not None:
+            config["remote"]["data"] = {"url": str(data.resolve())}
+
+
+def _copy_code(root: Path) -> None:
+    for name, source in CODE.items():
+        if source.is_dir():
+            shutil.rmtree(root / name, ignore_errors=True)
+            shutil.copytree(source, root / name, ignore=shutil.ignore_patterns("__pycache__", "template"))
+        else:
+            shutil.copyfile(source, root / name)
+
+
+def create_study(root: Path, preset: str, data: Path | None, upgrade: bool) -> None:
+    if data is not None:
+        if not data.is_dir():
+            raise UserError(f"{data}: no such data folder")
+        if root.resolve().is_relative_to(data.resolve()):
+            raise UserError(f"{root}: lies inside the data folder; make the study somewhere else")
+    own_data = [{"phantoms": [], "downloads": [], "data": {"folder": "remote://data"}}] if data else []
+    if upgrade:
+        if not is_study(root):
+            raise UserError(f"{root}: is not a study, so there is nothing to upgrade")
+        if _git(root, "status", "--porcelain", "--", *CODE):
+            raise UserError(f"{root}: the study's code has changes that an upgrade would overwrite; commit them first")
+        params = change_params(root / "params.yaml", own_data) if data else None
+    else:
+        if root.exists() and (not root.is_dir() or any(root.iterdir())):
+            raise UserError(f"{root}: already exists and is not empty; to refresh a study's code, add --upgrade")
+        params = change_params(TEMPLATE / "params.yaml", _layers(preset, data) + own_data)
+        write_text(root / ".dvc" / "config", read_text(TEMPLATE / ".dvc" / "config"))
+        _git(root, "init", "--quiet")
+    # `dvc exp run` commits, and fails with no identity.
+    for key, value in (("user.name", "lapbench"), ("user.email", "lapbench@localhost")):
+        if not _git(root, "config", key, check=False):
+            _git(root, "config", key, value)
+    if params:
+        write_text(root / "params.yaml", params)
+    if not PACKAGE.is_relative_to(root.resolve() / "src"):
+        _copy_code(root)
+    configure(root, data)
+    if upgrade:
+        _commit(root, list(CODE), "Upgrade lapbench")
+    else:
+        _commit(root, [*CODE, "params.yaml", ".dvc/config"], "Start a lapbench study")

@@ -1,0 +1,112 @@
+"""The params and trained models that a command works with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lapbench.core.errors import UserError
+from lapbench.core.files import read_json
+from lapbench.core.params import Names, Params, RunParams
+from lapbench.study.template import TEMPLATE, is_study
+
+if TYPE_CHECKING:
+    from lapbench.detection.settings import DetectParams
+    from lapbench.difficulty.predictions import Reference
+    from lapbench.tracking.protocol import Method
+
+TRAIN_A_DETECTOR = (
+    "Train a detector on real frames (`lapbench init real --preset m2cai16`, then `dvc repro` there) and give "
+    "--study real, or give --weights."
+)
+TRAIN_A_GRADER = (
+    "Train SurgPrOD on your own graded videos (`lapbench init study --data FOLDER`, then `dvc repro` there) and give "
+    "--study study."
+)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A study or, with no `root`, the packaged defaults."""
+
+    root: Path | None
+    params: Params
+
+    @classmethod
+    def open(cls, study: Path | None) -> "Workspace":
+        """With no `study`, the current folder if it is one."""
+        if study is not None and not is_study(study):
+            raise UserError(f"{study}: is not a study; `lapbench init` makes one")
+        root = study or (Path() if is_study(Path()) else None)
+        return cls(root, Params.load((root or TEMPLATE) / "params.yaml"))
+
+    @cached_property
+    def run(self) -> RunParams:
+        return self.params.read("run", RunParams)
+
+    @cached_property
+    def stills_fps(self) -> float:
+        from pydantic import PositiveFloat
+
+        return self.params.read("data.stills_fps", PositiveFloat)
+
+    def _made(self, name: str) -> Path:
+        path = (self.root or Path()) / name
+        if not path.exists():
+            raise UserError(f"{path}: is not there yet; run `dvc repro` in the study")
+        return path
+
+    def detect_params(self, **given: float | None) -> "DetectParams":
+        from lapbench.detection.settings import DetectParams
+
+        values = self.params.read("detect", DetectParams).model_dump()
+        values |= {name: value for name, value in given.items() if value is not None}
+        return Params(Path("options"), {"detect": values}).read("detect", DetectParams)
+
+    def _detectors(self) -> list[str]:
+        return self.params.read("detectors", Names) if self.root else []
+
+    def weights(self) -> Path | None:
+        """The study's first detector."""
+        return next((self._made(f"models/detectors/{name}.pt") for name in self._detectors()), None)
+
+    def graders(self) -> dict[str, Path]:
+        """Each scale's headline model, if it has been trained."""
+        if self.root is None:
+            return {}
+        variant = self.params.read("model.variants", Names)[-1]
+        paths = {
+            scale: self.root / f"models/difficulty/{scale}/{variant}.pt" for scale in self.params.read("scales", Names)
+        }
+        return {scale: path for scale, path in paths.items() if path.exists()}
+
+    def best_tracker(self) -> str:
+        """The one that the study chose for its first detector."""
+        return read_json(self._made(f"results/instruments/{self._detectors()[0]}/tracking.json"))["best"]
+
+    def tracker(self, name: str | None) -> "Method":
+        """With no name, the first in params."""
+        from lapbench.tracking.linking import make_method
+        from lapbench.tracking.protocol import Trackers, params_of
+
+        name = name or self.params.read("trackers", Trackers)[0]
+        return make_method(name, self.params.read(f"tracker.{name}", params_of(name)), self.run)
+
+    def references(self) -> dict[str, "Reference"]:
+        """The truth of each scale's test cases."""
+        import pandas as pd
+
+        from lapbench.difficulty.predictions import Reference
+        from lapbench.study.catalog import Catalog
+
+        scales = self.params.read("scales", Names)
+        if not scales:
+            raise UserError(f"{self.params.path}: scales is empty, so the study has no grades to score against")
+        aliases = {entry.name: case for case, entry in Catalog.load(self._made("work/data/graded.json")).cases.items()}
+        references = {}
+        for scale in scales:
+            test = pd.read_parquet(self._made(f"work/splits/{scale}.parquet")).query("part == 'test'")
+            truth = dict(zip(test["case"], test["grade"], strict=True))
+            w_max = self.params.read("frames.w_max", int)
+            references[scale] = Reference(truth, sorted(set(truth.values())), w_max, aliases)
+        return references

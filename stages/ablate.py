@@ -1,0 +1,23 @@
+"""Varies one of t, k and SCA around the ablations' own base, and scores each value on the validation cases."""
+
+from pathlib import Path
+
+from lapbench.core.files import write_json
+from lapbench.core.params import Fraction
+from lapbench.core.stage import Stage, run
+from lapbench.difficulty import metrics
+from lapbench.difficulty.settings import Snapshots, ablation_cells
+from stages._experiment import experiment_on
+
+
+def main(stage: Stage, scale: str, axis: str) -> None:
+    base, tau = stage.read("ablation.base", Snapshots), stage.read("score.tau", Fraction)
+    experiment, rows = experiment_on(stage, scale), []
+    for value, snapshots in ablation_cells(base, axis, stage.read(f"ablation.values.{axis}", list[int])).items():
+        predicted = experiment.predict(experiment.checkpoint(snapshots, f"Training {axis}={value} on {scale}"), "val")
+        rows.append({"value": value, **metrics.score(predicted.truth, predicted.probabilities, tau)})
+    write_json(Path("results/ablations", f"{scale}-{axis}.json"), rows)
+
+
+if __name__ == "__main__":
+    run(main)

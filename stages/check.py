@@ -1,0 +1,29 @@
+"""Validates the data folder and turns it into the tables that every later stage reads."""
+
+from pathlib import Path
+
+from lapbench.core.files import write_json
+from lapbench.core.params import Names
+from lapbench.core.progress import say
+from lapbench.core.stage import Stage, run
+from lapbench.data.boxes import Tools
+from lapbench.data.grades import grades_in_use
+from lapbench.study.inventory import DataParams, take_inventory
+
+
+def main(stage: Stage) -> None:
+    grades = grades_in_use(stage.read("scales", Names), stage.read("grades", dict))
+    tools = stage.read("tools", Tools) if stage.read("detectors", Names) else None
+    found = take_inventory(stage.data_folder, stage.read("data", DataParams), grades, tools)
+    found.catalog.only(found.ratings["case"]).save(Path("work/data/graded.json"))
+    found.catalog.only(found.boxes["case"]).save(Path("work/data/boxed.json"))
+    found.ratings.to_parquet("work/data/ratings.parquet")
+    found.boxes.to_parquet("work/data/boxes.parquet")
+    summary = {"synthetic": found.catalog.synthetic, "cases": len(found.catalog.cases), "notes": found.notes}
+    write_json(Path("results/study.json"), summary)
+    for note in found.notes:
+        say(note)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,14 @@
+"""Fetches a public data set."""
+
+from pathlib import Path
+
+from lapbench.core.stage import Stage, run
+from lapbench.data.download import DownloadParams, download
+
+
+def main(stage: Stage, name: str) -> None:
+    download(stage.read(f"download.{name}", DownloadParams), Path("work/download", name))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,34 @@
+"""Decodes the opening of each graded operation, once."""
+
+from pathlib import Path
+
+import numpy as np
+
+from lapbench.core.files import digest, write_json
+from lapbench.core.progress import progress, say
+from lapbench.core.stage import Stage, run
+from lapbench.difficulty.clips import read_clip
+from lapbench.difficulty.settings import FramesParams
+from lapbench.study.catalog import Catalog
+
+
+def main(stage: Stage) -> None:
+    params, catalog = stage.read("frames", FramesParams), Catalog.load(Path("work/data/graded.json"))
+    keys, windows = {}, {}
+    for case, recording in progress(catalog.recordings(stage.data_folder).items(), "Decoding"):
+        out, keys[case] = Path("work/frames", f"{case}.npy"), digest(stage.cache.code, catalog.key(case), params)
+        stage.cache.fill(out, keys[case], lambda path: np.save(path, read_clip(recording, params)))  # noqa: B023
+        windows[case] = len(np.load(out, mmap_mode="r")) // params.per_window
+    about = {"synthetic": catalog.synthetic, "frames": params.model_dump(), "keys": keys}
+    write_json(Path("work/frames/about.json"), about)
+    short = {case: count for case, count in windows.items() if count < params.w_max}
+    write_json(Path("work/short_cases.json"), short)
+    for case, count in short.items():
+        name = catalog.cases[case].name
+        say(f"{name} is left out: it lasts {count} windows, and frames.w_max is {params.w_max}.")
+    if not keys:
+        say("No graded cases, so nothing to decode.")
+
+
+if __name__ == "__main__":
+    run(main)

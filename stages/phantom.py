@@ -1,0 +1,15 @@
+"""Simulates the built-in study."""
+
+from pathlib import Path
+
+from lapbench.core.stage import Stage, run
+from lapbench.phantom.generate import generate
+from lapbench.phantom.operation import PhantomParams
+
+
+def main(stage: Stage, name: str) -> None:
+    generate(stage.read("phantom", PhantomParams), Path("work/phantom", name), stage.run.cores)
+
+
+if __name__ == "__main__":
+    run(main)

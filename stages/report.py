@@ -1,0 +1,18 @@
+"""Writes the tables, figures and page, and the validation metrics that experiments are compared on."""
+
+from pathlib import Path
+
+from lapbench.core.params import Names
+from lapbench.core.progress import say
+from lapbench.core.stage import Stage, run
+from lapbench.report.benchmark import write_report
+
+
+def main(stage: Stage) -> None:
+    scales, axes, detectors = (stage.read(key, Names) for key in ("scales", "ablations", "detectors"))
+    write_report(Path("results"), Path("reports"), scales, axes, detectors)
+    say("The report is reports/index.html.")
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,86 @@
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from lapbench.core.errors import Problems
+from lapbench.core.params import Params
+from lapbench.study.check import check_params
+from tests.builders import write_video
+from tests.imports import ROOT
+
+
+@pytest.mark.parametrize("preset", ["demo", "m2cai16", "paper"])
+def test_presets_are_valid_and_keep_the_data_path_out_of_git(cli, tmp_path, preset):
+    (tmp_path / "private ward").mkdir()
+    assert cli("init", "study", "--preset", preset, "--data", "private ward")[0] == 0
+    problems, params = Problems(), Params.load(tmp_path / "study/params.yaml")
+    check_params(params, problems)
+    assert problems.messages == []
+    assert (params.values["scales"], params.values["frames"]["window_s"]) == ([], 60)
+    assert subprocess.run(["git", "-C", "study", "grep", "-q", "private ward"]).returncode == 1
+    assert subprocess.check_output(["git", "-C", "study", "status", "--porcelain"]) == b""
+
+
+def test_init_and_upgrade_overwrite_nothing_of_the_users(cli, tmp_path):
+    cli("init", "study")
+    params, script = tmp_path / "study/params.yaml", tmp_path / "study/stages/apm.py"
+    params.write_text(mine := params.read_text().replace("k: 2 ", "k: 5 "))
+    script.write_text("# mine")
+    assert "not empty" in cli("init", "study")[2]
+    assert "commit them first" in cli("init", "study", "--upgrade")[2]
+    subprocess.run(["git", "-C", "study", "commit", "-qm", "Mine", "stages"], check=True)
+    assert cli("init", "study", "--upgrade")[0] == 0
+    assert (params.read_text(), script.read_text()) == (mine, (ROOT / "stages/apm.py").read_text())
+
+
+def test_check_lists_every_problem_at_once(cli, tmp_path):
+    (data := tmp_path / "data").mkdir()
+    write_video(data / "a.mp4", [0, 1])
+    (data / "copy.mp4").write_bytes((data / "a.mp4").read_bytes())
+    (data / "empty.mp4").touch()
+    (data / "grades.csv").write_text("case,scale,grade\na,nassar,7\nlost,nassar,1\n")
+    (data / "boxes.csv").write_text("case,frame,time_s,width,height,x1,y1,x2,y2,tool\na,0,0,640,480,1,1,9,9,graspr\n")
+    cli("init", "study", "--data", "data")
+    params = tmp_path / "study/params.yaml"
+    params.write_text(params.read_text().replace("  heads:", "  haeds:"))
+    status, _, error = cli("check", "study")
+    assert status == 2
+    for fault in (
+        "did you mean heads?",
+        "line 2: grade 7 is not on the nassar scale",
+        "no video or stills are named lost",
+        "did you mean grasper?",
+        "is 320×240 pixels, not 640×480",
+        "copy is the same recording",
+        "empty.mp4: cannot be read",
+    ):
+        assert fault in error
+
+
+def test_a_wheel_makes_the_same_study_as_the_checkout(cli, tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    script = "import lapbench; assert 'site' in lapbench.__file__; lapbench.init('from_wheel')"
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}, check=True)
+    cli("init", "from_checkout")
+    trees = [
+        subprocess.check_output(["git", "-C", name, "ls-tree", "-r", "HEAD"], text=True)
+        for name in ("from_wheel", "from_checkout")
+    ]
+    assert trees[0] == trees[1] and trees[0].count("dvc.yaml") == 1
+
+
+def test_a_broken_opencv_gets_the_command_that_mends_it(tmp_path):
+    (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
+    (tmp_path / "t.txt").write_text("1,1,1,1,9,9\n")
+    done = subprocess.run(
+        [sys.executable, "-m", "lapbench", "score", "tracks", "t.txt", "t.txt"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2 and "install 'opencv-python-headless" in done.stderr and "Traceback" not in done.stderr
