@@ -9,6 +9,7 @@ from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
 from lapbench.data.m2cai16 import read_m2cai16
 from lapbench.detection.scoring import score_boxes
 from lapbench.detection.training import yolo_labels
+from lapbench.tracking.geometry import iou
 from tests.builders import box_table
 
 T = np.arange(4.0)
@@ -38,11 +39,26 @@ def test_tables_of_other_footage_are_refused(cli, tmp_path):
     assert "640×480" in cli("score", "boxes", "t.csv", "size.csv")[2]
 
 
-def test_the_known_map_of_real_detections(real_data, cli, tmp_path):
-    truth = read_m2cai16(real_data / "m2cai16-tool-locations", 25)
-    write_boxes(tmp_path / "t.csv", truth[truth["case"].isin(["v02", "v08"])])
-    scores = json.loads(cli("score", "boxes", "t.csv", real_data / "detector/unseen-boxes.csv", "--json")[1])
-    assert scores["map50"] == pytest.approx(0.73, abs=0.02)
+def ultralytics_ap50(truth, found):
+    from lapbench.detection import yolo  # noqa: F401, I001
+    from ultralytics.utils.metrics import compute_ap
+
+    free, hits = truth.copy(), []
+    for row in found.sort_values("score", ascending=False).itertuples():
+        here = free[(free["case"] == row.case) & (free["frame"] == row.frame)]
+        overlap = iou(np.array([[row.x1, row.y1, row.x2, row.y2]]), here[BOX].to_numpy())[0]
+        hits.append(overlap.max(initial=0) >= 0.5)
+        free = free.drop(here.index[overlap.argmax()]) if hits[-1] else free
+    return compute_ap(np.cumsum(hits) / len(truth), np.cumsum(hits) / np.arange(1, len(hits) + 1))[0]
+
+
+def test_real_detections_score_as_in_ultralytics(real_data, cli, tmp_path):
+    truth = read_m2cai16(real_data / "m2cai16-tool-locations", 25).query("case in ['v02', 'v08']")
+    write_boxes(tmp_path / "t.csv", truth)
+    found = read_boxes(path := real_data / "detector/unseen-boxes.csv")
+    expected = [ultralytics_ap50(rows, found[found["tool"] == tool]) for tool, rows in truth.groupby("tool")]
+    scores = json.loads(cli("score", "boxes", "t.csv", path, "--json")[1])
+    assert scores["map50"] == pytest.approx(np.mean(expected), abs=0.003)
 
 
 def test_labels_are_cut_to_the_frame():
