@@ -15,7 +15,15 @@ stages:
         - src/lapbench/core
         - src/lapbench/data/boxes.py
         - src/lapbench/data/tables.py
-        - src/lapbench/phantom
+        - src/lapbench/phantom/anatomy.py
+        - src/lapbench/phantom/camera.py
+        - src/lapbench/phantom/curves.py
+        - src/lapbench/phantom/findings.py
+        - src/lapbench/phantom/generate.py
+        - src/lapbench/phantom/instruments.py
+        - src/lapbench/phantom/operation.py
+        - src/lapbench/phantom/render.py
+        - src/lapbench/phantom/shapes.py
         - src/lapbench/video/frames.py
       outs:
         - work/phantom/${item}
@@ -41,6 +49,8 @@ stages:
       - data
       - scales
       - grades
+      - variables
+      - split.group_by
       - detectors
       - tools
     deps:
@@ -50,6 +60,7 @@ stages:
       - src/lapbench/__init__.py
       - src/lapbench/core
       - src/lapbench/data/boxes.py
+      - src/lapbench/data/cases.py
       - src/lapbench/data/grades.py
       - src/lapbench/data/m2cai16.py
       - src/lapbench/data/tables.py
@@ -59,6 +70,8 @@ stages:
     outs:
       - work/data/graded.json
       - work/data/boxed.json
+      - work/data/cases.parquet
+      - work/data/variables.parquet
       - work/data/ratings.parquet
       - work/data/boxes.parquet
       - results/study.json
@@ -95,7 +108,11 @@ stages:
       - src/lapbench/core
       - src/lapbench/difficulty/backbone.py
       - src/lapbench/difficulty/settings.py
-      - src/lapbench/nets
+      - src/lapbench/nets/hardware.py
+      - src/lapbench/nets/layouts.py
+      - src/lapbench/nets/registry.py
+      - src/lapbench/nets/videomae.py
+      - src/lapbench/nets/weights.py
     outs:
       - work/features
 
@@ -106,6 +123,7 @@ stages:
       params:
         - split
       deps:
+        - work/data/cases.parquet
         - work/data/ratings.parquet
         - work/short_cases.json
         - stages/__init__.py
@@ -117,6 +135,10 @@ stages:
         - src/lapbench/data/tables.py
       outs:
         - work/splits/${item}.parquet
+        - work/splits/${item}.csv
+        - splits/${item}.json:
+            cache: false
+            persist: true
 
   train:
     foreach: ${scales}
@@ -127,6 +149,7 @@ stages:
         - sca_blocks.${item}
         - transformer
         - train
+        - seeds
       deps:
         - work/splits/${item}.parquet
         - work/frames
@@ -140,9 +163,10 @@ stages:
         - src/lapbench/data/tables.py
         - src/lapbench/difficulty/backbone.py
         - src/lapbench/difficulty/experiment.py
+        - src/lapbench/difficulty/folds.py
+        - src/lapbench/difficulty/footage.py
         - src/lapbench/difficulty/grader.py
         - src/lapbench/difficulty/metrics.py
-        - src/lapbench/difficulty/predictions.py
         - src/lapbench/difficulty/reduction.py
         - src/lapbench/difficulty/settings.py
         - src/lapbench/difficulty/snapshots.py
@@ -150,9 +174,175 @@ stages:
         - src/lapbench/difficulty/training.py
         - src/lapbench/nets
       outs:
-        - models/difficulty/${item}
-        - work/predictions/${item}
-        - results/training/${item}.json
+        - models/difficulty/${item}/surgprod
+        - work/predictions/${item}/surgprod
+
+  baseline:
+    matrix:
+      scale: ${scales}
+      name: ${baselines}
+    cmd: python -m stages.baseline ${item.scale} ${item.name}
+    params:
+      - baseline.${item.name}
+      - model.t
+      - model.k
+      - sca_blocks.${item.scale}
+      - transformer
+      - train
+      - seeds
+    deps:
+      - work/splits/${item.scale}.parquet
+      - work/frames
+      - work/features
+      - stages/__init__.py
+      - stages/_experiment.py
+      - stages/baseline.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/splits.py
+      - src/lapbench/data/tables.py
+      - src/lapbench/difficulty/backbone.py
+      - src/lapbench/difficulty/experiment.py
+      - src/lapbench/difficulty/folds.py
+      - src/lapbench/difficulty/footage.py
+      - src/lapbench/difficulty/grader.py
+      - src/lapbench/difficulty/metrics.py
+      - src/lapbench/difficulty/reduction.py
+      - src/lapbench/difficulty/settings.py
+      - src/lapbench/difficulty/snapshots.py
+      - src/lapbench/difficulty/surgprod.py
+      - src/lapbench/difficulty/training.py
+      - src/lapbench/nets
+    outs:
+      - work/predictions/${item.scale}/baselines/${item.name}
+
+  evidence:
+    foreach: ${scales}
+    do:
+      cmd: python -m stages.evidence ${item}
+      params:
+        - evidence
+        - seeds
+      deps:
+        - work/splits/${item}.parquet
+        - work/data/variables.parquet
+        - work/features
+        - stages/__init__.py
+        - stages/evidence.py
+        - src/lapbench/__init__.py
+        - src/lapbench/core
+        - src/lapbench/data/splits.py
+        - src/lapbench/data/tables.py
+        - src/lapbench/difficulty/evidence.py
+        - src/lapbench/difficulty/evidence_training.py
+        - src/lapbench/difficulty/folds.py
+        - src/lapbench/difficulty/footage.py
+        - src/lapbench/difficulty/metrics.py
+        - src/lapbench/difficulty/ordinal.py
+        - src/lapbench/difficulty/reduction.py
+        - src/lapbench/difficulty/settings.py
+        - src/lapbench/difficulty/variables.py
+        - src/lapbench/nets/hardware.py
+        - src/lapbench/nets/layouts.py
+        - src/lapbench/nets/weights.py
+      outs:
+        - models/difficulty/${item}/evidence.pt
+        - work/predictions/${item}/evidence
+
+  controls:
+    foreach: ${scales}
+    do:
+      cmd: python -m stages.controls ${item}
+      deps:
+        - work/splits/${item}.parquet
+        - work/features
+        - stages/__init__.py
+        - stages/controls.py
+        - src/lapbench/__init__.py
+        - src/lapbench/core
+        - src/lapbench/data/splits.py
+        - src/lapbench/data/tables.py
+        - src/lapbench/difficulty/folds.py
+        - src/lapbench/difficulty/footage.py
+        - src/lapbench/difficulty/ordinal.py
+        - src/lapbench/difficulty/pooled.py
+        - src/lapbench/difficulty/settings.py
+        - src/lapbench/nets/hardware.py
+      outs:
+        - work/predictions/${item}/controls
+
+  oracle:
+    matrix:
+      phantom: ${phantoms}
+      scale: ${scales}
+    cmd: python -m stages.oracle ${item.phantom} ${item.scale}
+    params:
+      - phantom.finding_onset_s
+    deps:
+      - work/splits/${item.scale}.parquet
+      - work/frames/about.json
+      - work/phantom/${item.phantom}/truth/findings.csv
+      - stages/__init__.py
+      - stages/oracle.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/splits.py
+      - src/lapbench/data/tables.py
+      - src/lapbench/difficulty/folds.py
+      - src/lapbench/difficulty/settings.py
+      - src/lapbench/phantom/findings.py
+      - src/lapbench/phantom/oracle.py
+    outs:
+      - work/predictions/${item.scale}/oracles/${item.phantom}
+
+  plugin:
+    matrix:
+      scale: ${scales}
+      name: ${plugins}
+    cmd: python -m stages.plugin ${item.scale} ${item.name}
+    params:
+      - plugin.${item.name}
+      - seeds
+    deps:
+      - plugins
+      - work/splits/${item.scale}.parquet
+      - work/data/variables.parquet
+      - work/frames
+      - work/features
+      - stages/__init__.py
+      - stages/plugin.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/splits.py
+      - src/lapbench/data/tables.py
+      - src/lapbench/difficulty/folds.py
+      - src/lapbench/difficulty/footage.py
+      - src/lapbench/difficulty/plugins.py
+      - src/lapbench/difficulty/settings.py
+    outs:
+      - work/predictions/${item.scale}/plugins/${item.name}
+
+  submission:
+    matrix:
+      scale: ${scales}
+      name: ${submissions}
+    cmd: python -m stages.submission ${item.scale} ${item.name}
+    params:
+      - scales
+      - frames.w_max
+    deps:
+      - submissions/${item.name}.csv
+      - work/splits
+      - stages/__init__.py
+      - stages/submission.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/splits.py
+      - src/lapbench/data/tables.py
+      - src/lapbench/difficulty/folds.py
+      - src/lapbench/difficulty/predictions.py
+    outs:
+      - work/predictions/${item.scale}/files/${item.name}
 
   evaluate:
     foreach: ${scales}
@@ -160,6 +350,10 @@ stages:
       cmd: python -m stages.evaluate ${item}
       params:
         - model.variants
+        - baselines
+        - plugins
+        - submissions
+        - phantoms
         - score.tau
       deps:
         - work/predictions/${item}
@@ -170,12 +364,50 @@ stages:
         - stages/evaluate.py
         - src/lapbench/__init__.py
         - src/lapbench/core
+        - src/lapbench/data/splits.py
         - src/lapbench/data/tables.py
+        - src/lapbench/difficulty/comparison.py
         - src/lapbench/difficulty/controls.py
+        - src/lapbench/difficulty/folds.py
+        - src/lapbench/difficulty/intervals.py
         - src/lapbench/difficulty/metrics.py
         - src/lapbench/difficulty/predictions.py
+        - src/lapbench/difficulty/summary.py
       outs:
         - results/difficulty/${item}.json
+
+  attention:
+    foreach: ${scales}
+    do:
+      cmd: python -m stages.attention ${item}
+      params:
+        - show_real_frames
+      deps:
+        - models/difficulty/${item}/surgprod
+        - work/splits/${item}.parquet
+        - work/frames
+        - work/features
+        - stages/__init__.py
+        - stages/attention.py
+        - src/lapbench/__init__.py
+        - src/lapbench/core
+        - src/lapbench/data/splits.py
+        - src/lapbench/data/tables.py
+        - src/lapbench/difficulty/attention.py
+        - src/lapbench/difficulty/backbone.py
+        - src/lapbench/difficulty/folds.py
+        - src/lapbench/difficulty/grader.py
+        - src/lapbench/difficulty/reduction.py
+        - src/lapbench/difficulty/settings.py
+        - src/lapbench/difficulty/snapshots.py
+        - src/lapbench/difficulty/surgprod.py
+        - src/lapbench/nets/hardware.py
+        - src/lapbench/nets/layouts.py
+        - src/lapbench/nets/registry.py
+        - src/lapbench/nets/videomae.py
+        - src/lapbench/nets/weights.py
+      outs:
+        - results/attention/${item}.json
 
   ablate:
     matrix:
@@ -187,6 +419,7 @@ stages:
       - ablation.values.${item.axis}
       - transformer
       - train
+      - seeds
       - score.tau
     deps:
       - work/splits/${item.scale}.parquet
@@ -201,9 +434,10 @@ stages:
       - src/lapbench/data/tables.py
       - src/lapbench/difficulty/backbone.py
       - src/lapbench/difficulty/experiment.py
+      - src/lapbench/difficulty/folds.py
+      - src/lapbench/difficulty/footage.py
       - src/lapbench/difficulty/grader.py
       - src/lapbench/difficulty/metrics.py
-      - src/lapbench/difficulty/predictions.py
       - src/lapbench/difficulty/reduction.py
       - src/lapbench/difficulty/settings.py
       - src/lapbench/difficulty/snapshots.py
@@ -256,7 +490,9 @@ stages:
         - src/lapbench/detection/settings.py
         - src/lapbench/detection/training.py
         - src/lapbench/detection/yolo.py
-        - src/lapbench/nets
+        - src/lapbench/nets/hardware.py
+        - src/lapbench/nets/layouts.py
+        - src/lapbench/nets/weights.py
         - src/lapbench/study/catalog.py
         - src/lapbench/video
       outs:
@@ -334,7 +570,9 @@ stages:
       - src/lapbench/core
       - src/lapbench/data/boxes.py
       - src/lapbench/data/tables.py
-      - src/lapbench/nets
+      - src/lapbench/nets/hardware.py
+      - src/lapbench/nets/layouts.py
+      - src/lapbench/nets/weights.py
       - src/lapbench/study/catalog.py
       - src/lapbench/tracking/appearance.py
       - src/lapbench/tracking/geometry.py
@@ -410,6 +648,7 @@ stages:
       - src/lapbench/report/benchmark.py
       - src/lapbench/report/difficulty.py
       - src/lapbench/report/figures.py
+      - src/lapbench/report/grade_figures.py
       - src/lapbench/report/instruments.py
       - src/lapbench/report/page.py
       - src/lapbench/report/templates/page.html

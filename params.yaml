@@ -5,8 +5,13 @@ phantoms: [demo]
 downloads: []
 scales: [parkland, sugrue, nassar]
 ablations: [t, k, sca_blocks]
+baselines: []                 # GL-SCA on other backbones, such as [videomae_s, endovit]
+plugins: []                   # other groups' classes, named under plugin
+submissions: []               # other groups' predictions, in submissions/NAME.csv
 detectors: [yolo11n]
 trackers: [botsort, bytetrack, unitrack]
+
+show_real_frames: false       # true puts pictures of real operations into the report
 
 run:                          # No stage tracks this section.
   device: auto                # auto, cpu, cuda, cuda:N or mps
@@ -37,11 +42,18 @@ grades:
   sugrue: [1, 2, 3, 4, 5, 6]
   nassar: [1, 2, 3, 4]
 
+seeds: [0]                    # each model is trained once with each
+variables: []                 # preoperative columns of cases.csv, for the evidence model
+
 split:
   seed: 0
   val: 0.16
   test: 0.31
   min_cases: 5                # a grade with fewer is dropped
+  repeats: 0                  # of cross-validation, beside the single split
+  folds: 5
+  group_by: null              # a column of cases.csv, such as surgeon or hospital
+  shuffle_grades: false       # true is a control, which must score at chance
 
 frames:
   reader: pyav                # pyav or decord
@@ -51,12 +63,12 @@ frames:
   w_max: 18
 
 backbone:
-  architecture: resnet18      # any timm name
-  weights: hf:timm/resnet18.a1_in1k/model.safetensors   # or a web address, or a path
+  name: resnet18.a1_in1k      # moco_v2, endovit, videomae_s, surgenet_xl, dinov2_s or any timm name
+  weights: null               # null: the published ones; or hf:OWNER/REPO/FILE, a web address or a path
   grid: 2                     # tokens per side
 
 model:
-  variants: [g, gl, gl_sca]   # the last gives the headline metrics, and grades in `lapbench analyze`
+  variants: [g, gl, gl_sca]   # the last is the one that all methods are held against
   t: 8                        # frames in a snapshot
   k: 2                        # local snapshots
 
@@ -75,7 +87,6 @@ transformer:
   fusion: logits              # average the snapshots' logits or probabilities
 
 train:
-  seed: 0
   end_to_end: false           # true trains the backbone too, with RandAugment
   epochs: 10
   windows_per_case: 6         # examples drawn from each case in an epoch
@@ -86,7 +97,24 @@ train:
   select_on_es_tau: null      # null: keep the epoch with the best validation log loss; a number: meanES at that τ
   components: 16              # principal components of the frozen tokens to keep; null: all channels
   patient_shift: 1.0          # augments frozen tokens by this much of the difference between two patients
-  shuffle_grades: false       # true is a control, which must score at chance
+
+evidence:
+  components: 16
+  width: 16
+  cues: 3
+  average_frames: [2, 8]      # the lengths of the moving averages
+  members: 4
+  steps: 150
+  batch: 16
+  lr: 0.02
+  penalty: 0.005
+  patient_shift: 1.0
+
+baseline:                     # tau null: score.tau
+  videomae_s: {weights: null, tau: null}
+  endovit: {weights: null, tau: 0.5}
+
+plugin: {}
 
 score:
   tau: 0.7

@@ -1,22 +1,23 @@
-"""What the train and ablate stages share."""
+"""What the stages that train SurgPrOD share."""
 
 from pathlib import Path
 
-import pandas as pd
-
 from lapbench.core.stage import Stage
 from lapbench.difficulty.experiment import Experiment
-from lapbench.difficulty.settings import TrainParams, TransformerParams
+from lapbench.difficulty.folds import Splits
+from lapbench.difficulty.footage import Footage
+from lapbench.difficulty.settings import Seeds, TrainParams, TransformerParams
 from lapbench.nets.hardware import set_up
 
 
 def experiment_on(stage: Stage, scale: str) -> Experiment:
+    train = stage.read("train", TrainParams)
     return Experiment(
-        pd.read_parquet(f"work/splits/{scale}.parquet"),
-        Path("work/frames"),
-        Path("work/features"),
+        Splits.load(Path(), scale),
+        Footage.load(Path("work/features"), Path("work/frames") if train.end_to_end else None),
         stage.read("transformer", TransformerParams),
-        stage.read("train", TrainParams),
+        train,
+        stage.read("seeds", Seeds),
         set_up(stage.run),
         stage.cache,
     )

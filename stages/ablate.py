@@ -13,9 +13,11 @@ from stages._experiment import experiment_on
 def main(stage: Stage, scale: str, axis: str) -> None:
     base, tau = stage.read("ablation.base", Snapshots), stage.read("score.tau", Fraction)
     experiment, rows = experiment_on(stage, scale), []
+    fold = experiment.splits.folds[0]
     for value, snapshots in ablation_cells(base, axis, stage.read(f"ablation.values.{axis}", list[int])).items():
-        predicted = experiment.predict(experiment.checkpoint(snapshots, f"Training {axis}={value} on {scale}"), "val")
-        rows.append({"value": value, **metrics.score(predicted.truth, predicted.probabilities, tau)})
+        models = (experiment.predictor(snapshots, fold, seed, f"{axis}={value}") for seed in experiment.seeds)
+        scores = [metrics.score(fold.ranks["val"], predict(fold.cases["val"]), tau) for predict in models]
+        rows.append({"value": value, "tau": tau, **metrics.mean_scores(scores)})
     write_json(Path("results/ablations", f"{scale}-{axis}.json"), rows)
 
 

@@ -8,7 +8,7 @@ from lapbench.core.progress import say
 from lapbench.core.stage import Stage, run
 from lapbench.data.boxes import Tools
 from lapbench.data.grades import grades_in_use
-from lapbench.study.inventory import DataParams, take_inventory
+from lapbench.study.inventory import DataParams, graded_cases, take_inventory
 
 
 def main(stage: Stage) -> None:
@@ -17,6 +17,10 @@ def main(stage: Stage) -> None:
     found = take_inventory(stage.data_folder, stage.read("data", DataParams), grades, tools)
     found.catalog.only(found.ratings["case"]).save(Path("work/data/graded.json"))
     found.catalog.only(found.boxes["case"]).save(Path("work/data/boxed.json"))
+    variables = stage.read("variables", list[str])
+    cases = graded_cases(found, stage.data_folder, variables, stage.read("split.group_by", str | None))
+    cases.drop(columns=variables).to_parquet("work/data/cases.parquet")
+    cases[["case", *variables]].to_parquet("work/data/variables.parquet")
     found.ratings.to_parquet("work/data/ratings.parquet")
     found.boxes.to_parquet("work/data/boxes.parquet")
     summary = {"synthetic": found.catalog.synthetic, "cases": len(found.catalog.cases), "notes": found.notes}

@@ -1,37 +1,31 @@
-"""Scores one scale's predictions, beside the controls and the raters."""
+"""Scores every method's predictions on one scale, beside the controls and the raters."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from lapbench.core.files import read_json, write_json
-from lapbench.core.params import Fraction
+from lapbench.core.params import Fraction, Names
 from lapbench.core.stage import Stage, run
-from lapbench.difficulty import metrics
-from lapbench.difficulty.controls import blind_controls, human_scores
-from lapbench.difficulty.predictions import read_predictions
+from lapbench.difficulty.comparison import Comparison
+from lapbench.difficulty.folds import Splits
 
 
 def main(stage: Stage, scale: str) -> None:
-    tau, split = stage.read("score.tau", Fraction), pd.read_parquet(f"work/splits/{scale}.parquet")
+    folder, variants = Path("work/predictions", scale), stage.read("model.variants", Names)
+    entries = {name: folder / "controls" / name for name in ("linear", "max_pool")}
+    entries |= {f"baseline:{name}": folder / "baselines" / name for name in stage.read("baselines", Names)}
+    entries |= {name: folder / "surgprod" / name for name in variants} | {"evidence": folder / "evidence"}
+    entries |= {f"plugin:{name}": folder / "plugins" / name for name in stage.read("plugins", Names)}
+    entries |= {f"file:{name}": folder / "files" / name for name in stage.read("submissions", Names)}
+    for phantom in stage.read("phantoms", Names):
+        entries["oracle"] = folder / "oracles" / phantom
     ratings = pd.read_parquet("work/data/ratings.parquet", filters=[("scale", "==", scale)])
-    result: dict[str, Any] = {
-        "tau": tau,
-        "counts": split.groupby(["grade", "part"]).size().rename("cases").reset_index().to_dict("records"),
-        "no_majority": int((~split["majority"]).sum()),
-        "short_cases": read_json(Path("work/short_cases.json")),
-    }
-    for part in ("val", "test"):
-        scores, by_window = {}, {}
-        for variant in stage.read("model.variants", list[str]):
-            (each,) = read_predictions(Path("work/predictions", scale, f"{variant}_{part}.csv"))[scale]
-            scores[variant] = metrics.score(each.truth, each.probabilities, tau)
-            by_window[variant] = metrics.by_window(each.truth, each.probabilities)
-        controls = blind_controls(each, split.loc[split["part"] == "train", "grade"], tau)
-        humans = human_scores(ratings, split[split["part"] == part])
-        result[part] = {"cases": len(each.cases), "scores": humans | controls | scores, "by_window": by_window}
-    write_json(Path("results/difficulty", f"{scale}.json"), result)
+    comparison = Comparison(
+        Splits.load(Path(), scale), ratings, entries, variants[-1], stage.read("score.tau", Fraction)
+    )
+    short = read_json(Path("work/short_cases.json"))
+    write_json(Path("results/difficulty", f"{scale}.json"), comparison.run() | {"short_cases": short})
 
 
 if __name__ == "__main__":

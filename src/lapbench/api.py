@@ -111,6 +111,7 @@ def analyze(
     *,
     study: File | None = None,
     weights: File | None = None,
+    cases: File | None = None,
     tracker: str | None = None,
     fps: float | None = None,
     imgsz: int | None = None,
@@ -123,7 +124,7 @@ def analyze(
     Path(out).mkdir(parents=True, exist_ok=True)
     from lapbench.study.analysis import Analysis
 
-    return Analysis(workspace, _path(weights), tracker, settings).run(paths, Path(out))
+    return Analysis(workspace, _path(weights), _path(cases), tracker, settings).run(paths, Path(out))
 
 
 def detect(
@@ -196,21 +197,34 @@ def apm(tracks: File, *, video: File | None = None, study: File | None = None) -
     return apms(table, workspace.params.read("motion", MotionParams))
 
 
-def score_grades(predictions: File, *, study: File | None = None, tau: float | None = None) -> dict[str, Any]:
-    """Scores, as means over repeats and seeds. A file with several scales gives them by scale."""
-    from lapbench.core.params import Fraction
-    from lapbench.difficulty.metrics import mean_scores, score
-    from lapbench.difficulty.predictions import read_predictions
+def score_grades(
+    predictions: File,
+    *,
+    study: File | None = None,
+    tau: float | None = None,
+    against: File | None = None,
+    report: File | None = None,
+) -> dict[str, Any]:
+    """Scores with intervals, as means over repeats and seeds. A file with several scales gives them by scale.
 
+    `against` is a second file, to give paired differences from. `report` is a page to write.
+    """
+    from lapbench.core.params import Fraction
+    from lapbench.difficulty.scoring import score_file
+
+    _check_out(report, predictions, against)
     workspace = _workspace(study)
     tau = workspace.params.read("score.tau", Fraction) if tau is None else tau
     if not 0 <= tau <= 1:
         raise UserError(f"tau must lie between 0 and 1, not {tau}")
-    scores = {
-        scale: mean_scores([score(run.truth, run.probabilities, tau) for run in runs])
-        | {"tau": tau, "cases": len({case for run in runs for case in run.cases}), "runs": len(runs)}
-        for scale, runs in read_predictions(Path(predictions), workspace.references() if study else None).items()
-    }
+    scores = score_file(Path(predictions), _path(against), workspace.reference() if study else None, tau)
+    if report is not None:
+        from lapbench.report.grades import file_section
+        from lapbench.report.page import write_page
+
+        synthetic = bool(study) and workspace.synthetic
+        sections = [file_section(scale, each, synthetic) for scale, each in scores.items()]
+        write_page(Path(report), "lapbench scores", [], sections, synthetic)
     return scores if len(scores) > 1 else next(iter(scores.values()))
 
 

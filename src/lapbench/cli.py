@@ -51,13 +51,13 @@ def _print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print(to_json(scores))
     else:
-        _print_table("", scores if all(isinstance(value, dict) for value in scores.values()) else {"": scores})
+        _print_table("", {"": scores})
 
 
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[str, typer.Option(help="demo, m2cai16 or paper.", metavar="NAME")] = "demo",
+    preset: Annotated[str, typer.Option(help="demo, statistics, m2cai16 or paper.", metavar="NAME")] = "demo",
     data: Annotated[Path | None, typer.Option(help="Your footage and labels, read in place.", metavar="PATH")] = None,
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Refresh an existing study's code.")] = False,
 ) -> None:
@@ -78,13 +78,20 @@ def analyze(
     out: Annotated[Path, typer.Option(help="The folder to write.", metavar="DIR")],
     study: Study = None,
     weights: Weights = None,
+    cases: Annotated[
+        Path | None, typer.Option(help="A cases table, for preoperative variables.", metavar="FILE")
+    ] = None,
     tracker: Tracker = None,
     fps: Fps = None,
     imgsz: Imgsz = None,
     conf: Conf = None,
 ) -> None:
     """Turn videos into tracks, APMs, grades and a page."""
-    print(api.analyze(videos, out, study=study, weights=weights, tracker=tracker, fps=fps, imgsz=imgsz, conf=conf))
+    print(
+        api.analyze(
+            videos, out, study=study, weights=weights, cases=cases, tracker=tracker, fps=fps, imgsz=imgsz, conf=conf
+        )
+    )
 
 
 @app.command()
@@ -127,10 +134,25 @@ def score_grades(
         Path | None, typer.Option(help="Take the truth from this study's test cases.", metavar="DIR")
     ] = None,
     tau: Annotated[float | None, typer.Option(help="The confidence above which meanES counts a hit.")] = None,
+    against: Annotated[
+        Path | None, typer.Option(help="Give paired differences from this table.", metavar="FILE")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write a page with the plots too.", metavar="FILE")] = None,
     as_json: Json = False,
 ) -> None:
-    """Top-1, F1, QWK, meanES and settle of a predictions table."""
-    _print_scores(api.score_grades(predictions, study=study, tau=tau), as_json)
+    """Top-1, F1, QWK, meanES, settle and calibration of a predictions table, with intervals and controls."""
+    scores = api.score_grades(predictions, study=study, tau=tau, against=against, report=report)
+    if as_json:
+        return print(to_json(scores))
+    for scale, each in ({"": scores} if "intervals" in scores else scores).items():
+        rows = {}
+        for name, own in (("score", each), ("difference", each.get("difference"))):
+            for row, at in ((name, None), (f"{name}, 95% from", 0), (f"{name}, 95% to", 1)) if own else ():
+                rows[row] = own if at is None else {key: ends and ends[at] for key, ends in own["intervals"].items()}
+        rows |= {f"control: {name}": own for name, own in each["controls"].items()}
+        keys = [*each["intervals"], "ece"]
+        _print_table(scale, {name: {key: row.get(key) for key in keys} for name, row in rows.items()})
+        print(f"{each['cases']} cases, {each['runs']} runs, tau {each['tau']}. Causality is unchecked.")
 
 
 @score.command("tracks")

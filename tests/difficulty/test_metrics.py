@@ -36,8 +36,10 @@ def test_settle(grades, expected):
     ("grades", "random", "dice", "in_turn"), [(5, 0.097, 0.73, 0.83), (4, 0.214, 0.79, 0.86), (3, 0.465, 0.84, 0.89)]
 )
 def test_controls_have_their_known_mean_es(grades, random, dice, in_turn):
-    like = Predictions([], list(range(grades)), np.arange(120) % grades, np.zeros((120, 18, grades)))
-    scores = blind_controls(like, pd.Series([0]), 0.7)
+    like = Predictions(
+        list(map(str, range(120))), list(range(grades)), np.arange(120) % grades, np.zeros((120, 18, grades))
+    )
+    scores = blind_controls(like, np.arange(grades), 0.7)
     assert scores["random"]["mean_es"] == pytest.approx(random, abs=0.006)
     assert [scores[name]["mean_es"] for name in ("dice", "in_turn")] == pytest.approx([dice, in_turn], abs=0.008)
 
@@ -45,13 +47,21 @@ def test_controls_have_their_known_mean_es(grades, random, dice, in_turn):
 @pytest.mark.parametrize("seed", range(5))
 def test_agreement_matches_scikit_learn_when_a_grade_is_absent(seed):
     truth, predicted = np.random.default_rng(seed).choice([0, 1, 3, 4], (2, 40))
-    scores = metrics.agreement(truth, predicted, 5)
+    scores = metrics.score(truth, np.eye(5)[predicted][:, None], 0.7)
     assert scores["f1"] == pytest.approx(f1_score(truth, predicted, labels=range(5), average="macro", zero_division=0))
     assert scores["qwk"] == pytest.approx(cohen_kappa_score(truth, predicted, labels=range(5), weights="quadratic"))
 
 
 def test_kappa_of_one_grade_is_undefined():
-    assert metrics.agreement(np.zeros(4, int), np.zeros(4, int), 3)["qwk"] is None
+    assert metrics.score(np.array([0]), answers(0, 0), 0.7)["qwk"] is None
+
+
+def test_calibration_error_by_hand():
+    # Confidence 0.9 is right once in two, and confidence 0.6 both times.
+    probabilities = np.concatenate([answers(0, 1, confidence=0.9), answers(0, 0, confidence=0.6)])
+    scores = metrics.score(np.array([0, 0]), probabilities, 0.7)
+    assert scores["ece"] == pytest.approx((0.4 + 0.4) / 2)
+    assert scores["log_loss"] == pytest.approx(-np.log([0.9, 0.1, 0.6, 0.6]).mean())
 
 
 def test_human_rows_by_hand():
@@ -80,6 +90,19 @@ def test_row_and_column_order_do_not_matter(cli, tmp_path):
     (tmp_path / "p.csv").write_text(TABLE)
     scores = json.loads(cli("score", "grades", "p.csv", "--json")[1])
     assert (scores["top1"], scores["settle"], scores["qwk"]) == (0.75, 0.75, 0.5)
+    assert scores["confusion"] == [[2, 0], [1, 1]]
+    assert [(row["cases"], row["top1"]) for row in scores["by_window"]] == [(2, 0.5), (2, 1)]
+    assert scores["controls"]["frequencies"]["log_loss"] == pytest.approx(np.log(2))
+
+
+def test_two_files_are_compared_on_the_same_cases_only(cli, tmp_path):
+    (tmp_path / "p.csv").write_text(TABLE)
+    (tmp_path / "q.csv").write_text(TABLE.replace(".1,.9", ".9,.1"))
+    status, out, _ = cli("score", "grades", "p.csv", "--against", "q.csv", "--report", "page.html")
+    assert status == 0 and "-0.2500" in out and "control: dice" in out
+    assert "causality unchecked" in (tmp_path / "page.html").read_text()
+    (tmp_path / "q.csv").write_text(TABLE.replace("b,", "c,"))
+    assert "does not have the scales, cases" in cli("score", "grades", "p.csv", "--against", "q.csv")[2]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import pytest
 import torch
 from torchvision.models import resnet18
 
+from lapbench.difficulty.attention import sca_attention
 from lapbench.difficulty.clips import read_clip
 from lapbench.difficulty.grader import Card, Grader
 from lapbench.difficulty.settings import BackboneParams, FramesParams, Snapshots, TrainParams, TransformerParams
@@ -23,7 +24,7 @@ def card(**changes):
         "synthetic": True,
         "grades": [1, 2],
         "frames": FRAMES,
-        "backbone": BackboneParams(architecture="resnet18", weights="", grid=2),
+        "backbone": BackboneParams(name="resnet18", weights=None, grid=2),
         "channels": 6,
         "components": None,
         "end_to_end": False,
@@ -83,28 +84,42 @@ def late_evidence(count, seed):
     return clips.astype(np.float16), ranks
 
 
-def train(params, **changes):
+def train(params, unfinished, **changes):
     parts = {"train": late_evidence(60, 0), "val": late_evidence(20, 1)}
     settings = params.read("train", TrainParams).model_copy(update=changes)
     clips, ranks = ({part: each[at] for part, each in parts.items()} for at in (0, 1))
-    return fit(card(), settings, clips, ranks, CPU, "test")
+    return fit(card(), settings, clips, ranks, 0, CPU, "test", unfinished)
 
 
-def test_training_learns_what_has_been_seen_and_repeats_exactly(params, tmp_path):
-    grader, history = train(params)
+def test_training_learns_what_has_been_seen(params, tmp_path):
+    grader, _ = train(params, tmp_path / "unfinished")
     grader.save(tmp_path / "model.pt")
     clips, ranks = late_evidence(200, 2)
     loaded = Grader.load(tmp_path / "model.pt")
     right = np.stack([loaded.predict(clip, CPU).argmax(1) for clip in clips]) == ranks[:, None]
     assert right[:, 0].mean() == pytest.approx(0.5, abs=0.12)
     assert right[:, -1].mean() > 0.95
-    assert train(params)[1] == history
+
+
+def test_an_interrupted_training_goes_on_to_the_same_model(params, tmp_path, capsys):
+    whole, record = train(params, tmp_path / "a", epochs=4, lr_drops=[3])
+    train(params, tmp_path / "b", epochs=2, lr_drops=[3])
+    resumed, resumed_record = train(params, tmp_path / "b", epochs=4, lr_drops=[3])
+    assert "going on after epoch 2" in capsys.readouterr().err
+    assert resumed_record == record
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+
+
+def test_attention_is_shared_among_the_local_snapshots_frames():
+    frames, weights = sca_attention(Grader(card()), late_evidence(1, 0)[0][0])
+    assert frames.tolist() == [1, 3, 6, 8, 11, 13, 16, 18]
+    assert weights.shape == (8, 2, 2) and weights.sum() == pytest.approx(1)
 
 
 def test_end_to_end_training_moves_the_backbone(params, tmp_path):
     start = resnet18().state_dict()
     torch.save(start, tmp_path / "start.pt")
-    backbone = BackboneParams(architecture="resnet18", weights=str(tmp_path / "start.pt"), grid=1)
+    backbone = BackboneParams(name="resnet18", weights=str(tmp_path / "start.pt"), grid=1)
     clips = list(np.random.default_rng(0).integers(256, size=(2, 20, 32, 32, 3), dtype=np.uint8))
     settings = params.read("train", TrainParams).model_copy(update={"epochs": 1, "windows_per_case": 1, "lr": 1e-5})
     grader, _ = fit(
@@ -112,8 +127,10 @@ def test_end_to_end_training_moves_the_backbone(params, tmp_path):
         settings,
         {"train": clips, "val": clips},
         dict.fromkeys(("train", "val"), np.arange(2)),
-        CPU,
+        0,
+        Hardware("cpu", bf16=True),
         "test",
+        tmp_path / "unfinished",
     )
     assert 0 < (grader.front.network.conv1.weight - start["conv1.weight"]).abs().max() < 1e-4
     grader.save(tmp_path / "model.pt")

@@ -17,5 +17,5 @@ def test_it_learns_from_the_findings_and_from_nothing_else(new_study):
     assert overall > 0.4
     assert abs(by_window[0]) < 0.25 and by_window[:6].mean() < by_window[6:12].mean() < by_window[12:].mean()
     assert "the study has no boxes" in (study.root / "reports/index.html").read_text()
-    study.set(train={"shuffle_grades": True})
+    study.set(split={"shuffle_grades": True})
     assert abs(run()[0]) < 0.25

@@ -45,7 +45,7 @@ def test_no_operation_is_on_both_sides(study):
 
 
 def test_scoring_a_file_against_the_study_repeats_its_result(study, tmp_path):
-    table = pd.read_csv(study.root / "work/predictions/nassar/gl_test.csv").drop(columns=["truth", "scale"])
+    table = pd.read_csv(study.root / "work/predictions/nassar/surgprod/gl/test.csv").drop(columns=["truth", "scale"])
     table.to_csv(tmp_path / "p.csv", index=False)
     scores = lapbench.score_grades(tmp_path / "p.csv", study=study.root)
     assert study.json("results/difficulty/nassar.json")["test"]["scores"]["gl"].items() <= scores.items()
@@ -55,7 +55,8 @@ def test_scoring_a_file_against_the_study_repeats_its_result(study, tmp_path):
 
 
 def test_analyze_repeats_the_pipelines_predictions_on_the_phantom(study, tmp_path):
-    expected = pd.read_csv(study.root / "work/predictions/nassar/gl_sca_test.csv")[:3]
+    best = {"evidence": "evidence", "gl_sca": "surgprod/gl_sca"}[study.json("results/difficulty/nassar.json")["best"]]
+    expected = pd.read_csv(study.root / f"work/predictions/nassar/{best}/test.csv")[:3]
     case = expected["case"][0]
     lapbench.analyze(study.root / f"work/phantom/demo/videos/{case}.mp4", tmp_path, study=study.root)
     graded = pd.read_csv(tmp_path / case / "grades.csv")
@@ -78,7 +79,12 @@ def test_models_of_the_phantom_leave_real_video_alone(study, cli, tmp_path):
 
 def test_an_experiment_on_k_retrains_only_surgprod_and_puts_no_data_in_git(study):
     (study.root / "patient.mp4").write_text("footage")
-    assert study.stages_run_by("dvc", "exp", "run", "-S", "model.k=3") == {"train@nassar", "evaluate@nassar", "report"}
+    assert study.stages_run_by("dvc", "exp", "run", "-S", "model.k=3") == {
+        "train@nassar",
+        "evaluate@nassar",
+        "attention@nassar",
+        "report",
+    }
     changed = json.loads(study.run("dvc", "metrics", "diff", "--json"))["reports/validation.json"]
     assert "synthetic.nassar.log_loss" in changed and all(".nassar." in name for name in changed)
     names, _ = study.everything_in_git()
@@ -86,5 +92,6 @@ def test_an_experiment_on_k_retrains_only_surgprod_and_puts_no_data_in_git(study
         "dvc.lock",
         "dvc.yaml",
         "params.yaml",
+        "splits/nassar.json",
         "reports/validation.json",
     }

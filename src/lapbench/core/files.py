@@ -27,6 +27,11 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def copy_file(source: Path, out: Path) -> None:
+    with atomic(out) as partial:
+        shutil.copyfile(source, partial)
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -74,9 +79,12 @@ class Cache:
     folder: Path
     code: str
 
+    def path(self, key: object, suffix: str) -> Path:
+        return self.folder / (digest(self.code, key) + suffix)
+
     def get(self, key: object, suffix: str, make: Callable[[Path], object]) -> Path:
         """The file for `key`, which `make(path)` writes if it is not there yet."""
-        path = self.folder / (digest(self.code, key) + suffix)
+        path = self.path(key, suffix)
         if not path.exists():
             with atomic(path) as partial:
                 make(partial)
@@ -84,5 +92,4 @@ class Cache:
 
     def fill(self, out: Path, key: object, make: Callable[[Path], object]) -> None:
         """Writes `out` from the cache."""
-        with atomic(out) as partial:
-            shutil.copyfile(self.get(key, out.suffix, make), partial)
+        copy_file(self.get(key, out.suffix, make), out)

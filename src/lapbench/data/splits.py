@@ -1,10 +1,11 @@
-"""Splits into training, validation and test. The unit is always the operation."""
+"""Splits into training, validation and test. The unit is always the operation, or a group of operations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Self
 
+import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from lapbench.core.errors import UserError, some
 from lapbench.core.files import digest
@@ -13,6 +14,8 @@ from lapbench.core.params import Section
 PARTS = ("train", "val", "test")
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+Ledger = dict[str, dict[str, int]]
+"""For each way of splitting that was ever used, the pile that each recording was dealt to."""
 
 
 class SplitParams(Section):
@@ -20,6 +23,10 @@ class SplitParams(Section):
     val: Share
     test: Share
     min_cases: Annotated[int, Field(ge=len(PARTS))]
+    repeats: NonNegativeInt
+    folds: Annotated[int, Field(ge=len(PARTS))]
+    group_by: str | None
+    shuffle_grades: bool
 
     @model_validator(mode="after")
     def leave_training_cases(self) -> Self:
@@ -35,51 +42,83 @@ class HoldoutParams(Section):
     fps: PositiveFloat
 
 
-def _shuffled(cases: Sequence[str], seed: int) -> list[str]:
-    """An order in which each case's place relative to the others does not depend on who else is there."""
-    return sorted(cases, key=lambda case: digest(seed, case))
+def deal(counts: pd.DataFrame, shares: Sequence[float], salt: object, fixed: Mapping[str, int]) -> dict[str, int]:
+    """The pile of each unit, given its count of each kind. A unit goes where its kinds are most lacking."""
+    own = dict(zip(counts.index, counts.to_numpy(float), strict=True))
+    wanted = np.outer(shares, counts.sum())
+    held, piles = np.zeros_like(wanted), {}
+    for unit in sorted(own, key=lambda unit: (unit not in fixed, digest(salt, unit))):
+        lack = (wanted - held).round(9)
+        need = list(zip(-(held @ own[unit] > 0).astype(int), lack @ own[unit], lack.sum(1), strict=True))
+        piles[unit] = fixed.get(unit, need.index(max(need)))
+        held[piles[unit]] += own[unit]
+    return piles
 
 
-def _deal(cases: Sequence[str], shares: dict[str, float], total: int) -> dict[str, str]:
-    """Gives each named part its share of `total`, at least one case, and training the rest."""
-    parts: dict[str, str] = {}
-    left = list(cases)
-    for done, (part, share) in enumerate(shares.items()):
-        count = max(1, min(round(share * total), len(left) - (len(shares) - done)))
-        parts |= dict.fromkeys(left[:count], part)
-        left = left[count:]
-    return parts | dict.fromkeys(left, "train")
+def _piles(cases: pd.DataFrame, shares: Sequence[float], how: str, ledger: Ledger, scale: str) -> pd.Series:
+    """Deals the cases that the ledger does not know yet, and enters them in it."""
+    known = ledger.setdefault(how, {})
+    before = cases.assign(pile=cases["key"].map(known)).dropna(subset="pile").groupby("group")["pile"]
+    if (before.nunique() > 1).any():
+        raise UserError(
+            f"{scale}: the groups have changed, so that one now lies on both sides of the split in "
+            f"splits/{scale}.json. Change split.seed to split afresh"
+        )
+    fixed = before.first().astype(int).to_dict()
+    piles = cases["group"].map(deal(pd.crosstab(cases["group"], cases["grade"]), shares, how, fixed))
+    if piles.nunique() < len(shares):
+        raise UserError(f"{scale}: {cases['group'].nunique()} cases or groups cannot fill {len(shares)} parts ({how})")
+    ledger[how] = dict(sorted((known | dict(zip(cases["key"], piles.tolist(), strict=True))).items()))
+    return piles
 
 
-def stratified_split(votes: pd.DataFrame, params: SplitParams, scale: str) -> pd.DataFrame:
-    """Adds `part`. Cases of a grade with fewer than `min_cases` get `rare`, and take no further part."""
-    parts: dict[str, str] = {}
-    for _, cases in votes.groupby("grade")["case"]:
-        if len(cases) >= params.min_cases:
-            parts |= _deal(_shuffled(cases, params.seed), {"test": params.test, "val": params.val}, len(cases))
-    split = votes.assign(part=votes["case"].map(parts).fillna("rare"))
-    if split.loc[split["part"] == "train", "grade"].nunique() < 2:
+def stratified_split(votes: pd.DataFrame, params: SplitParams, scale: str, ledger: Ledger) -> pd.DataFrame:
+    """Repeats the rows of `votes` (`case, key, group, grade`) for each `repeat` and `fold`, and adds `part`.
+
+    Repeat 0 is the single split; there, cases of a grade with fewer than `min_cases` get `rare`, and take no further
+    part. In cross-validation the fold after the test fold validates.
+    """
+    common = votes.groupby("grade")["case"].transform("size") >= params.min_cases
+    cases = votes[common]
+    if cases["grade"].nunique() < 2:
         counts = ", ".join(f"grade {grade}: {count}" for grade, count in votes.groupby("grade").size().items())
         raise UserError(
             f"{scale}: needs two grades with at least {params.min_cases} cases each (split.min_cases); "
             f"found {counts or 'no case that lasts to the last window'}"
         )
-    return split
+    how = f"seed {params.seed}, by {params.group_by or 'case'}"
+    shares = [1 - params.val - params.test, params.val, params.test]
+    piles = _piles(cases, shares, f"{how}, val {params.val}, test {params.test}", ledger, scale)
+    tables = [votes.assign(repeat=0, fold=0, part=piles.map(PARTS.__getitem__)).fillna({"part": "rare"})]
+    for repeat in range(1, params.repeats + 1):
+        shares = [1 / params.folds] * params.folds
+        piles = _piles(cases, shares, f"{how}, {params.folds} folds, repeat {repeat}", ledger, scale)
+        for fold in range(params.folds):
+            part = piles.map({fold: "test", (fold + 1) % params.folds: "val"}).fillna("train")
+            tables.append(cases.assign(repeat=repeat, fold=fold + 1, part=part))
+    return pd.concat(tables, ignore_index=True).drop(columns=["key", "group"])
+
+
+def shuffle_grades(split: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """A control: gives each case the grade of another in its part of the single split. No method can beat chance."""
+    single = split[split["repeat"] == 0].set_index("case")
+    grades = single.groupby("part")["grade"].transform(np.random.default_rng(seed).permutation)
+    return split.assign(grade=split["case"].map(grades), shuffled=True)
 
 
 def holdout_split(cases: Sequence[str], params: HoldoutParams) -> dict[str, str]:
     """The part of each case that has boxes."""
-    wanted = {"test": params.test, "val": params.val}
-    named = [(case, part) for part, value in wanted.items() if isinstance(value, list) for case in value]
-    parts = dict(named)
-    if unknown := sorted(set(parts) - set(cases)):
+    wanted = {"val": params.val, "test": params.test}
+    named = [(case, PARTS.index(part)) for part, value in wanted.items() if isinstance(value, list) for case in value]
+    fixed = dict(named)
+    if unknown := sorted(set(fixed) - set(cases)):
         raise UserError(f"params.yaml: holdout names {some(unknown)}, but the cases with boxes are {some(cases)}")
-    if len(parts) < len(named):
+    if len(fixed) < len(named):
         raise UserError("params.yaml: holdout names a case twice; an operation can be in one part only")
-    shares = {part: value for part, value in wanted.items() if isinstance(value, float)}
-    parts |= _deal(_shuffled([case for case in cases if case not in parts], params.seed), shares, len(cases))
-    if set(parts.values()) != set(PARTS):
+    shares = [len(value) / len(cases) if isinstance(value, list) else value for value in wanted.values()]
+    piles = deal(pd.DataFrame({"cases": 1}, index=list(cases)), [1 - sum(shares), *shares], params.seed, fixed)
+    if len(set(piles.values())) < len(PARTS):
         raise UserError(
             f"boxes from {len(cases)} operations are too few: training, validation and test each need one of their own"
         )
-    return dict(sorted(parts.items()))
+    return {case: PARTS[pile] for case, pile in sorted(piles.items())}

@@ -1,17 +1,29 @@
-"""Frames to tokens, through any timm network."""
+"""Frames to tokens, through any backbone of the registry."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d
+from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
-from lapbench.core.errors import UserError, suggest
+from lapbench.core.errors import UserError
+from lapbench.core.files import Cache, digest, digest_files
+from lapbench.core.progress import progress
 from lapbench.difficulty.settings import BackboneParams
 from lapbench.nets.hardware import Hardware
-from lapbench.nets.weights import load_pretrained
+from lapbench.nets.registry import look_up
+from lapbench.nets.videomae import VideoMAE
+from lapbench.nets.weights import fetch, load_pretrained
 
 BATCH = 32
+
+
+def weights_of(params: BackboneParams) -> Path:
+    if source := params.weights or look_up(params.name).source:
+        return fetch(source)
+    raise UserError(f"params.yaml: timm has no weights for {params.name}; give their path as weights")
 
 
 class Backbone(nn.Module):
@@ -20,37 +32,59 @@ class Backbone(nn.Module):
 
     def __init__(self, params: BackboneParams, *, pretrained: bool = True) -> None:
         super().__init__()
-        if not timm.is_model(params.architecture):
-            hint = suggest(params.architecture, timm.list_models(module="resnet")[:40])
-            raise UserError(f"params.yaml: backbone.architecture: timm has no {params.architecture}; {hint}")
-        self.network = timm.create_model(params.architecture, num_classes=0).to(memory_format=torch.channels_last)
-        self.grid = params.grid
+        record = look_up(params.name)
+        self.network, self.size, self.grid = record.build(), record.size, params.grid
         if pretrained:
-            load_pretrained(self.network, params.weights)
+            load_pretrained(self.network, weights_of(params))
+        if not isinstance(self.network, VideoMAE):
+            self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         for name in ("mean", "std"):
-            self.register_buffer(name, 255 * torch.tensor(self.network.pretrained_cfg[name]))
+            self.register_buffer(name, 255 * torch.tensor(getattr(record, name)))
 
     def forward(self, frames: Tensor) -> Tensor:
-        """(..., size, size, 3) uint8 to (..., grid², channels)."""
+        """(..., t, size, size, 3) uint8 to (..., t, grid², channels). Only a video model joins the t frames."""
         images = ((frames.flatten(0, -4) - self.mean) / self.std).permute(0, 3, 1, 2)
-        try:
-            (maps,) = self.network.forward_intermediates(images, indices=1, norm=True, intermediates_only=True)
-        except AssertionError as error:
-            raise UserError(f"params.yaml: frames.size does not suit the backbone ({error})") from None
+        if self.size not in (None, images.shape[-1]):
+            images = interpolate(images, self.size, mode="bilinear", antialias=True)
+        if isinstance(self.network, VideoMAE):
+            maps = self.network(images.unflatten(0, (-1, frames.shape[-4]))).flatten(0, 1)
+        else:
+            forward = self.network.forward_intermediates
+            (maps,) = forward(images, indices=1, norm=True, intermediates_only=True)  # type: ignore[operator]
         tokens = adaptive_avg_pool2d(maps.float(), self.grid).flatten(2).transpose(1, 2)
         return tokens.unflatten(0, frames.shape[:-3])
+
+    @torch.inference_mode()
+    def channels(self, size: int) -> int:
+        return int(self.eval()(torch.zeros(1, size, size, 3, device=self.mean.device)).shape[-1])
 
 
 @torch.inference_mode()
 def encode(backbone: Backbone, clip: np.ndarray, hardware: Hardware) -> np.ndarray:
-    """A clip's tokens, (frames, grid², channels) float16."""
+    """A clip's tokens, (frames, grid², channels) float16. Each frame is encoded alone."""
     backbone.eval().to(hardware.device)
     tokens = []
     for start in range(0, max(len(clip), 1), BATCH):
         frames = clip[start : start + BATCH]
         # Rounding depends on the batch's size, and how long the video goes on must not change a frame's tokens.
-        batch = np.zeros((BATCH, *clip.shape[1:]), np.uint8)
-        batch[: len(frames)] = frames
+        batch = np.zeros((BATCH, 1, *clip.shape[1:]), np.uint8)
+        batch[: len(frames), 0] = frames
         with hardware.autocast():
-            tokens.append(backbone(torch.from_numpy(batch).to(hardware.device))[: len(frames)].half().cpu().numpy())
+            encoded = backbone(torch.from_numpy(batch).to(hardware.device))
+        tokens.append(encoded[: len(frames), 0].half().cpu().numpy())
     return np.concatenate(tokens)
+
+
+def token_keys(keys: Mapping[str, str], params: BackboneParams, hardware: Hardware, cache: Cache) -> dict[str, str]:
+    """What each case's tokens depend on, given what its frames do."""
+    method = (cache.code, params, digest_files([weights_of(params)]), hardware)
+    return {case: digest(method, key) for case, key in keys.items()}
+
+
+def cached_tokens(
+    backbone: Backbone, frames_folder: Path, keys: Mapping[str, str], hardware: Hardware, cache: Cache
+) -> Iterator[tuple[str, Path]]:
+    """Each case with the file in the cache that holds its tokens."""
+    for case, key in progress(keys.items(), "Backbone features"):
+        clip = np.load(frames_folder / f"{case}.npy", mmap_mode="r")
+        yield case, cache.get(key, ".npy", lambda path: np.save(path, encode(backbone, clip, hardware)))  # noqa: B023

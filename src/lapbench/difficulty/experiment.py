@@ -2,63 +2,60 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from lapbench.core.files import Cache, read_json
-from lapbench.data.splits import PARTS
+from lapbench.core.files import Cache, write_json
+from lapbench.difficulty.folds import Fold, Predict, Splits
+from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.grader import Card, Grader
-from lapbench.difficulty.predictions import Predictions
 from lapbench.difficulty.settings import Snapshots, TrainParams, TransformerParams
 from lapbench.difficulty.training import fit
 from lapbench.nets.hardware import Hardware
+from lapbench.nets.weights import read_checkpoint
 
 
-@dataclass
+@dataclass(frozen=True)
 class Experiment:
-    split: pd.DataFrame
-    frames_folder: Path
-    features_folder: Path
+    splits: Splits
+    footage: Footage
     transformer: TransformerParams
     train: TrainParams
+    seeds: list[int]
     hardware: Hardware
     cache: Cache
 
-    def __post_init__(self) -> None:
-        self._about = read_json(self.features_folder / "about.json")
-        parts = {part: self.split[self.split["part"] == part] for part in PARTS}
-        folder = self.frames_folder if self.train.end_to_end else self.features_folder
-        self.grades = sorted(set(parts["train"]["grade"].tolist()))
-        self._cases = {part: rows["case"].tolist() for part, rows in parts.items()}
-        self._ranks = {part: np.searchsorted(self.grades, rows["grade"]) for part, rows in parts.items()}
-        self._clips = {
-            part: [np.load(folder / f"{case}.npy", mmap_mode="r") for case in cases]
-            for part, cases in self._cases.items()
-        }
-
-    def checkpoint(self, snapshots: Snapshots, label: str) -> Path:
-        """The trained model, with its `history`. Test cases play no part."""
+    def checkpoint(self, snapshots: Snapshots, fold: Fold, seed: int, name: str) -> Path:
         card = Card(
-            **{name: self._about[name] for name in ("synthetic", "frames", "backbone", "channels")},
-            grades=self.grades,
+            **{field: getattr(self.footage, field) for field in ("synthetic", "frames", "backbone", "channels")},
+            grades=self.splits.grades,
             components=self.train.components,
             end_to_end=self.train.end_to_end,
             snapshots=snapshots,
             transformer=self.transformer,
         )
+        key = (card, self.train, seed, self.hardware, self.footage.seen_in(fold))
+        unfinished = self.cache.path(key, ".unfinished")
 
         def make(path: Path) -> None:
-            grader, history = fit(card, self.train, self._clips, self._ranks, self.hardware, label)
-            grader.save(path, history=history)
+            clips = {part: self.footage.clips(fold.cases[part]) for part in ("train", "val")}
+            label = f"Training {name} on {self.splits.scale}"
+            grader, record = fit(card, self.train, clips, fold.ranks, seed, self.hardware, label, unfinished)
+            grader.save(path, **record)
 
-        seen = [
-            ([self._about["keys"][case] for case in self._cases[part]], self._ranks[part].tolist())
-            for part in ("train", "val")
-        ]
-        return self.cache.get((card, self.train, self.hardware, seen), ".pt", make)
+        path = self.cache.get(key, ".pt", make)
+        unfinished.unlink(missing_ok=True)
+        return path
 
-    def predict(self, checkpoint: Path, part: str) -> Predictions:
-        grader = Grader.load(checkpoint)
-        probabilities = np.stack([grader.predict(clip, self.hardware) for clip in self._clips[part]])
-        return Predictions(self._cases[part], self.grades, self._ranks[part], probabilities)
+    def predictor(self, snapshots: Snapshots, fold: Fold, seed: int, name: str) -> Predict:
+        grader = Grader.load(self.checkpoint(snapshots, fold, seed, name))
+        return lambda cases: np.stack([grader.predict(clip, self.hardware) for clip in self.footage.clips(cases)])
+
+    def enter(self, snapshots: Snapshots, out: Path, **about: Any) -> Path:
+        """Writes one row's predictions and record to `out`, and returns its model of the single split."""
+        self.splits.run(lambda fold, seed: self.predictor(snapshots, fold, seed, out.name), self.seeds, out)
+        first = self.checkpoint(snapshots, self.splits.folds[0], self.seeds[0], out.name)
+        saved = read_checkpoint(first)
+        write_json(out / "about.json", {name: saved[name] for name in ("history", "peak_bytes")} | about)
+        return first

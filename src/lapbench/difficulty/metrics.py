@@ -1,56 +1,84 @@
-"""Scores of grade predictions. `truth` is (cases,) ranks on the scale; `probabilities` is (cases, windows, grades)."""
+"""Scores of grade predictions. `truth` is (cases,) ranks on the scale; `probabilities` is (cases, windows, grades).
+
+Every score is a function of sums over cases, so a resampled study is a weighted sum of the same tallies.
+"""
 
 import numpy as np
 
 ES_HORIZONS = (1, 3, 5)
+CONFIDENCE_BINS = 10
+MEANS = ("mean_es", "settle", "log_loss")
 
 Scores = dict[str, float | None]
 
 
-def agreement(truth: np.ndarray, predicted: np.ndarray, grades: int) -> Scores:
-    """Top-1, macro F1 over all the scale's grades, and quadratic weighted kappa, which one lone grade leaves None."""
-    counts = np.bincount(truth * grades + predicted, minlength=grades**2).reshape(grades, grades)
-    true, named, right = counts.sum(1), counts.sum(0), counts.diagonal()
-    distance = np.subtract.outer(np.arange(grades), np.arange(grades)) ** 2
-    by_chance = (distance * np.outer(true, named)).sum() / counts.sum()
+def confusions(truth: np.ndarray, predicted: np.ndarray, grades: int) -> np.ndarray:
+    """(cases, true, named): the share of each case's (cases, windows) answers that name each grade."""
+    one_hot = np.eye(grades)
+    return one_hot[truth][:, :, None] * one_hot[predicted].mean(1)[:, None]
+
+
+def agreement(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """Top-1, macro F1 over all grades, and quadratic weighted kappa (NaN for a lone grade) of (..., true, named)."""
+    true, named, right = counts.sum(-1), counts.sum(-2), counts.diagonal(0, -2, -1)
+    distance = np.subtract.outer(*[np.arange(counts.shape[-1])] * 2) ** 2
+    by_chance = (true @ distance * named).sum(-1) / true.sum(-1)
     return {
-        "top1": float(right.sum() / counts.sum()),
-        "f1": float((2 * right / np.maximum(true + named, 1)).mean()),
-        "qwk": float(1 - (distance * counts).sum() / by_chance) if by_chance else None,
+        "top1": right.sum(-1) / true.sum(-1),
+        "f1": (2 * right / np.where(true + named, true + named, 1)).mean(-1),
+        "qwk": 1 - (distance * counts).sum((-2, -1)) / np.where(by_chance, by_chance, np.nan),
     }
 
 
-def mean_es(truth: np.ndarray, probabilities: np.ndarray, tau: float) -> float:
-    """Earliness-stability (equation 2), averaged over cases and horizons. Always right over 18 windows: 0.9716."""
+def mean_es(truth: np.ndarray, probabilities: np.ndarray, tau: float) -> np.ndarray:
+    """Each case's earliness-stability (equation 2), averaged over horizons. Always right over 18 windows: 0.9716."""
     hits = (probabilities.argmax(-1) == truth[:, None]) & (probabilities.max(-1) > tau)
     w_max, first = hits.shape[1], hits.argmax(1) + 1
     after_first = np.arange(1, w_max + 1) - first[:, None]
     stability = [(hits & (after_first >= 1) & (after_first < n)).sum(1) / n for n in ES_HORIZONS]
-    return float((hits.any(1) * (w_max - first + np.mean(stability, axis=0)) / w_max).mean())
+    return hits.any(1) * (w_max - first + np.mean(stability, axis=0)) / w_max
 
 
-def settle(truth: np.ndarray, probabilities: np.ndarray) -> float:
-    """The share of the windows from which on the top grade stays right."""
+def settle(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Each case's share of the windows from which on the top grade stays right."""
     right = probabilities.argmax(-1) == truth[:, None]
-    return float(np.logical_and.accumulate(right[:, ::-1], axis=1).mean())
+    return np.logical_and.accumulate(right[:, ::-1], axis=1).mean(1)
 
 
-def log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
-    return float(-np.log(probabilities[np.arange(len(truth)), :, truth].clip(1e-15)).mean())
+def log_loss(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return -np.log(probabilities[np.arange(len(truth)), :, truth].clip(1e-15, 1)).mean(1)
+
+
+def tallies(truth: np.ndarray, probabilities: np.ndarray, tau: float) -> np.ndarray:
+    """(cases, grades² + 3): each case's confusions, then its `MEANS`."""
+    counts = confusions(truth, probabilities.argmax(-1), probabilities.shape[-1]).reshape(len(truth), -1)
+    means = mean_es(truth, probabilities, tau), settle(truth, probabilities), log_loss(truth, probabilities)
+    return np.column_stack([counts, *means])
+
+
+def from_tallies(totals: np.ndarray) -> dict[str, np.ndarray]:
+    """The scores of (..., grades² + 3) sums of tallies. Top-1, F1 and QWK pool all (case, window) pairs."""
+    counts, means = totals[..., : -len(MEANS)], totals[..., -len(MEANS) :]
+    grades = round(counts.shape[-1] ** 0.5)
+    scores = agreement(counts.reshape(*counts.shape[:-1], grades, grades))
+    return scores | {name: means[..., at] / counts.sum(-1) for at, name in enumerate(MEANS)}
+
+
+def reliability(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """(3, bins): for equal bins of the top grade's confidence, the answers, their summed confidence, the right ones."""
+    confidence, right = probabilities.max(-1).ravel(), (probabilities.argmax(-1) == truth[:, None]).ravel()
+    bins = (np.ceil(confidence.round(9) * CONFIDENCE_BINS - 1e-9).astype(int) - 1).clip(0, CONFIDENCE_BINS - 1)
+    return np.array([np.bincount(bins, weights, CONFIDENCE_BINS) for weights in (None, confidence, right)])
+
+
+def plain(scores: dict[str, np.ndarray]) -> Scores:
+    return {name: None if np.isnan(value) else float(value) for name, value in scores.items()}
 
 
 def score(truth: np.ndarray, probabilities: np.ndarray, tau: float) -> Scores:
-    """Top-1, F1 and QWK pool all (case, window) pairs."""
-    _, windows, grades = probabilities.shape
-    return agreement(truth.repeat(windows), probabilities.argmax(-1).ravel(), grades) | {
-        "mean_es": mean_es(truth, probabilities, tau),
-        "settle": settle(truth, probabilities),
-        "log_loss": log_loss(truth, probabilities),
-    }
-
-
-def by_window(truth: np.ndarray, probabilities: np.ndarray) -> list[Scores]:
-    return [agreement(truth, predicted, probabilities.shape[2]) for predicted in probabilities.argmax(-1).T]
+    answers, confidence, right = reliability(truth, probabilities)
+    calibration_error = np.abs(confidence - right).sum() / answers.sum()
+    return plain(from_tallies(tallies(truth, probabilities, tau).sum(0)) | {"ece": calibration_error})
 
 
 def mean_scores(runs: list[Scores]) -> Scores:

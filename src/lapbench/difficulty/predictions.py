@@ -10,6 +10,7 @@ import pandas as pd
 
 from lapbench.core.errors import UserError, some
 from lapbench.data.tables import MISSING, Table, plain_name, read_table
+from lapbench.difficulty.folds import Splits
 
 # Five probabilities rounded to two decimals can be this far from summing to 1.
 SUM_TOLERANCE = 0.0251
@@ -25,27 +26,16 @@ class Predictions:
     """(cases,) ranks in `grades`."""
     probabilities: np.ndarray
     """(cases, windows, grades)."""
-
-    def to_table(self) -> pd.DataFrame:
-        cases, windows, _ = self.probabilities.shape
-        keys = {
-            "case": np.repeat(self.cases, windows).astype(object),
-            "window": np.tile(np.arange(1, windows + 1), cases),
-            "truth": np.array(self.grades)[self.truth].repeat(windows),
-        }
-        return pd.DataFrame(
-            keys | {f"p_{grade}": self.probabilities[..., at].ravel() for at, grade in enumerate(self.grades)}
-        )
+    design: str = "test"
+    """`cv` for a repeat of a study's cross-validation."""
 
 
 @dataclass(frozen=True)
 class Reference:
-    """What a study knows of one scale's test cases."""
+    """What a study knows of its scales."""
 
-    truth: Mapping[str, int]
-    grades: list[int]
+    splits: Mapping[str, Splits]
     w_max: int
-    aliases: Mapping[str, str]
 
 
 def _probabilities(table: Table) -> pd.DataFrame:
@@ -60,51 +50,65 @@ def _probabilities(table: Table) -> pd.DataFrame:
     return values
 
 
-def _runs(table: Table, reference: Reference | None) -> list[Predictions]:
+def _design(table: Table, run: pd.DataFrame, splits: Splits) -> str:
+    """Holds a run to the single split or, if it names a fold for cases beyond that, to the cross-validation."""
+    tested = splits.table[splits.table["part"] == "test"]
+    wanted, design = tested[tested["repeat"] == 0], "test"
+    if (beyond := ~run["case"].isin(wanted["case"])).any():
+        repeat = run["repeat"].iloc[0]
+        wanted, design = tested[(tested["repeat"] > 0) & (tested["repeat"].astype(str) == repeat)], "cv"
+        table.refuse(beyond & wanted.empty, "is not one of the study's test cases", "case")
+        folds = run["case"].map(wanted.set_index("case")["fold"].astype(str))
+        table.refuse(folds != run["fold"], f"is not a test case of this fold in the study's repeat {repeat}", "case")
+    if absent := sorted(set(wanted["case"]) - set(run["case"])):
+        raise UserError(f"{table.path}: lacks the test case {some(absent)}")
+    return design
+
+
+def _runs(table: Table, splits: Splits | None, w_max: int | None) -> list[Predictions]:
     values = _probabilities(table)
     rows = pd.DataFrame({"case": table.text("case"), "window": table.numbers("window", whole=True).astype(int)})
     for name in ("repeat", "seed", "fold"):
-        rows[name] = table.cells.get(name, "")
+        rows[name] = table.cells[name].str.replace(r"[.,]0+$", "", regex=True) if name in table.cells else ""
     table.refuse(rows["window"] < 1, "is below 1; windows count from 1", "window")
-    if reference:
-        if list(values) != reference.grades:
-            raise UserError(
-                f"{table.path}: has grades {some(values)}, but the study's split has {some(reference.grades)}"
-            )
-        rows["case"] = rows["case"].map(lambda case: reference.aliases.get(case, case))
-        rows["truth"] = rows["case"].map(reference.truth)
+    if splits:
+        if list(values) != splits.grades:
+            raise UserError(f"{table.path}: has grades {some(values)}, but the study's split has {some(splits.grades)}")
+        rows["case"] = rows["case"].map(splits.table.set_index("video")["case"].to_dict()).fillna(rows["case"])
+        rows["truth"] = rows["case"].map(splits.truth)
         table.refuse(rows["truth"].isna(), "is not one of the study's test cases", "case")
     else:
         rows["truth"] = table.numbers("truth", whole=True)
     table.refuse(~rows["truth"].isin(values.columns), "the true grade has no p_ column")
     table.refuse(rows["truth"] != rows.groupby("case")["truth"].transform("first"), "has two true grades", "case")
     table.refuse(rows.duplicated(), "has this window twice", "case")
-    w_max = reference.w_max if reference else int(rows["window"].max())
+    w_max = w_max or int(rows["window"].max())
     table.refuse(rows["window"] > w_max, f"is past the study's last window, {w_max}", "window")
-    runs = []
-    for _, run in rows.sort_values(["fold", "case", "window"]).groupby(["repeat", "seed"]):
-        series = run.groupby(["fold", "case"])["truth"].agg(["size", "first"])
+    runs, repeats = [], set()
+    for (repeat, _), run in rows.sort_values(["case", "fold", "window"]).groupby(["repeat", "seed"]):
+        series = run.groupby(["case", "fold"])["truth"].agg(["size", "first"])
         cases = series.index.get_level_values("case")
         if len(short := cases[series["size"] < w_max]):
             raise UserError(f"{table.path}: case {some(short)} lacks some of windows 1 to {w_max}")
-        if reference and (absent := sorted(set(reference.truth) - set(cases))):
-            raise UserError(f"{table.path}: lacks the test case {some(absent)}")
+        design = _design(table, run, splits) if splits else "test"
+        repeats |= {repeat} if design == "cv" else set()
         probabilities = values.loc[run.index].to_numpy().reshape(len(series), w_max, -1)
-        runs.append(
-            Predictions(list(cases), list(values), np.searchsorted(values.columns, series["first"]), probabilities)
-        )
+        ranks = np.searchsorted(values.columns, series["first"])
+        runs.append(Predictions(list(cases), list(values), ranks, probabilities, design))
+    if splits and 0 < len(repeats) < splits.table["repeat"].max():
+        raise UserError(f"{table.path}: has only {len(repeats)} of the study's {splits.table['repeat'].max()} repeats")
     return runs
 
 
-def read_predictions(path: Path, references: Mapping[str, Reference] | None = None) -> dict[str, list[Predictions]]:
+def read_predictions(path: Path, reference: Reference | None = None) -> dict[str, list[Predictions]]:
     """Each scale's runs: one for every repeat and seed, with its folds pooled. An unnamed scale is ``""``."""
-    required: Sequence[str] = ["case", "window"] if references else ["case", "window", "truth"]
-    table = read_table(path, required)
-    unnamed = next(iter(references)) if references and len(references) == 1 else ""
+    required: Sequence[str] = ["case", "window"] if reference else ["case", "window", "truth"]
+    table, known = read_table(path, required), reference.splits if reference else {}
+    unnamed = next(iter(known)) if len(known) == 1 else ""
     scales = table.text("scale").map(plain_name) if "scale" in table.cells else pd.Series(unnamed, table.cells.index)
-    if references:
-        table.refuse(~scales.isin(references), f"the column scale must name one of the study's: {some(references)}")
+    if known:
+        table.refuse(~scales.isin(known), f"the column scale must name one of the study's: {some(known)}")
     return {
-        scale: _runs(Table(path, cells), references[scale] if references else None)
+        scale: _runs(Table(path, cells), known.get(scale), reference.w_max if reference else None)
         for scale, cells in table.cells.groupby(scales)
     }

@@ -1,4 +1,4 @@
-"""What stands between a frozen backbone's tokens and SurgPrOD."""
+"""What stands between a frozen backbone's tokens and a model."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ class Reduction(nn.Module):
     def __init__(self, channels: int, components: int | None) -> None:
         super().__init__()
         if components and components > channels:
-            raise UserError(f"params.yaml: train.components is more than the backbone's {channels} channels")
+            raise UserError(f"params.yaml: components is more than the backbone's {channels} channels")
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("scale", torch.ones(channels))
         self.register_buffer("basis", torch.eye(channels, components) if components else None)
@@ -44,3 +44,8 @@ class Reduction(nn.Module):
         """(..., channels) to (..., components)."""
         tokens = (tokens.float() - self.mean) * self.scale
         return tokens if self.basis is None else tokens @ self.basis
+
+
+def openings(clips: Sequence[np.ndarray], per_window: int) -> Tensor:
+    """How each patient looks, (cases, places, channels): the mean tokens once the scope is in, in window 1."""
+    return torch.from_numpy(np.stack([clip[per_window // 2 : per_window].mean(0, dtype=np.float32) for clip in clips]))

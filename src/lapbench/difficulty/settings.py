@@ -1,14 +1,23 @@
 """Params of the difficulty stages."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from lapbench.core.params import Fraction, Params, Section
 
 Variant = Literal["g", "gl", "gl_sca"]
 Axis = Literal["t", "k", "sca_blocks"]
+Seeds = Annotated[list[NonNegativeInt], Field(min_length=1), AfterValidator(lambda seeds: list(dict.fromkeys(seeds)))]
 
 
 class FramesParams(Section):
@@ -30,9 +39,19 @@ class FramesParams(Section):
 
 
 class BackboneParams(Section):
-    architecture: str
-    weights: str
+    name: str
+    weights: str | None
     grid: PositiveInt
+
+
+class BaselineParams(Section):
+    weights: str | None
+    tau: Fraction | None
+
+
+class PluginParams(Section):
+    source: str
+    options: dict[str, Any]
 
 
 class Snapshots(Section):
@@ -69,7 +88,6 @@ class TransformerParams(Section):
 
 
 class TrainParams(Section):
-    seed: NonNegativeInt
     end_to_end: bool
     epochs: PositiveInt
     windows_per_case: PositiveInt
@@ -78,7 +96,6 @@ class TrainParams(Section):
     weight_decay: NonNegativeFloat
     lr_drops: list[PositiveInt]
     select_on_es_tau: Fraction | None
-    shuffle_grades: bool
     components: PositiveInt | None
     patient_shift: NonNegativeFloat
 
@@ -87,6 +104,19 @@ class TrainParams(Section):
         if self.end_to_end and (self.components or self.patient_shift):
             raise ValueError("with end_to_end, set components to null and patient_shift to 0: they need fixed features")
         return self
+
+
+class EvidenceParams(Section):
+    components: PositiveInt
+    width: PositiveInt
+    cues: PositiveInt
+    average_frames: Annotated[list[PositiveInt], Field(min_length=1)]
+    members: PositiveInt
+    steps: PositiveInt
+    batch: PositiveInt
+    lr: PositiveFloat
+    penalty: NonNegativeFloat
+    patient_shift: NonNegativeFloat
 
 
 def ablation_cells(base: Snapshots, axis: str, values: list[int]) -> dict[int, Snapshots]:

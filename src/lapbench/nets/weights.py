@@ -1,6 +1,7 @@
 """Finding pretrained weights and loading every tensor of them."""
 
 import pickle
+from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,11 @@ from torch import nn
 
 from lapbench.core.errors import UserError, some
 from lapbench.core.files import atomic, digest
+from lapbench.nets.layouts import in_timm_layout
+
+
+class Unavailable(UserError):
+    """Weights that cannot be downloaded."""
 
 
 def fetch(source: str) -> Path:
@@ -24,7 +30,7 @@ def fetch(source: str) -> Path:
             return path
     except Exception as error:  # Each HTTP client has its own family of errors.
         cause = str(error).strip().split("\n")[0]
-        raise UserError(
+        raise Unavailable(
             f"{source}: cannot be downloaded ({cause}). Copy the file to this machine and give its path in params.yaml"
         ) from None
     path = Path(source).expanduser()
@@ -47,17 +53,15 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     from safetensors.torch import load_file
 
     try:
-        return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        with torch.serialization.safe_globals([Namespace]):  # MAE's trainer stores its command line.
+            return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
     except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError):
         raise UserError(f"{path}: is not a readable checkpoint of tensors") from None
 
 
-def load_pretrained(network: nn.Module, source: str) -> None:
+def load_pretrained(network: nn.Module, source: Path) -> None:
     """Fills the whole network. Tensors it has no place for, such as a classifier's, are passed over."""
-    state = read_checkpoint(fetch(source))
-    if "classy_state_dict" in state:  # VISSL's layout, in which SelfSupSurg publishes MoCo v2
-        trunk = state["classy_state_dict"]["base_model"]["model"]["trunk"]
-        state = {key.removeprefix("_feature_blocks."): value for key, value in trunk.items()}
+    state = in_timm_layout(read_checkpoint(source))
     wanted = {key: value for key, value in network.state_dict().items() if not key.endswith("num_batches_tracked")}
     unfilled = [key for key, value in wanted.items() if key not in state or state[key].shape != value.shape]
     if unfilled:

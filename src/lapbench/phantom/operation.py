@@ -20,7 +20,7 @@ from lapbench.phantom.render import Renderer
 from lapbench.phantom.shapes import Shape, outline
 
 Side = Annotated[int, Field(ge=64, le=4096, multiple_of=2)]
-STREAMS = ("duration", "findings", "raters", "camera", "instruments", "anatomy", "veils")
+STREAMS = ("duration", "findings", "raters", "camera", "instruments", "anatomy", "veils", "patient")
 FADE_S = 1.0
 TIP_COLUMNS = ["frame", "track", "tool", "port", "visit", "tip_x_mm", "tip_y_mm", "tip_z_mm", "tip_x_px", "tip_y_px"]
 
@@ -110,12 +110,15 @@ class Operation:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Labels as a user would hold them, and under `truth/` what only a simulation knows."""
         ratings = rate(self._rng("raters"), self.findings)
+        patient, inflammation = self._rng("patient"), self.findings[1].level
+        known = {"surgeon": f"simulated_{patient.integers(1, 9)}", "age": patient.integers(20, 85)}
         ports = {each.port: each.port_mm for each in self.instruments}
         tables = {
             "grades": pd.DataFrame(
                 [(scale, rater, grade) for rater in ratings for scale, grade in ratings[rater].items()],
                 columns=["scale", "rater", "grade"],
             ),
+            "cases": pd.DataFrame([known | {"crp_mg_l": round(patient.lognormal(1.5 + inflammation, 0.8), 1)}]),
             "truth/grades": pd.DataFrame([self.grades]),
             "truth/findings": pd.DataFrame([asdict(finding) for finding in self.findings]),
         }

@@ -1,10 +1,9 @@
 # Both papers' settings, for your own data and a GPU.
 phantoms: []
+baselines: [videomae_s, endovit]
 detectors: [yolo11m]
 data: {folder: "remote://data"}
-backbone:
-  architecture: resnet50
-  weights: https://s3.unistra.fr/camma_public/github/selfsupsurg/models/model_final_checkpoint_moco_v2_surg.torch
+backbone: {name: moco_v2}
 transformer: {layers: 4, heads: 4, width: 128, bottleneck: after, shared: false, dropout: 0.0}
 train:
   end_to_end: true

@@ -7,7 +7,15 @@ from typing import Any
 import pandas as pd
 
 from lapbench.core.files import read_json, write_json, write_text
-from lapbench.report.difficulty import METHODS, ablation_section, by_window, difficulty_section, headline_variant
+from lapbench.report.difficulty import (
+    DESIGNS,
+    ablation_section,
+    by_window,
+    cases_section,
+    conclusion,
+    label,
+    scale_section,
+)
 from lapbench.report.instruments import TRACKERS, detection_section, motion_section, tracking_section
 from lapbench.report.page import labelled, write_page, write_parts
 
@@ -19,14 +27,7 @@ def _figure(value: float | None) -> str:
 
 
 def _summary(difficulty: Results, instruments: Results) -> list[str]:
-    lines = []
-    for scale, result in difficulty.items():
-        variant, test = headline_variant(result), result["test"]
-        ours, blind = test["scores"][variant], test["scores"]["majority"]
-        lines.append(
-            f"{scale.title()}: {METHODS[variant]} has top-1 {_figure(ours['top1'])} and QWK {_figure(ours['qwk'])} on "
-            f"{test['cases']} test cases; the commonest grade alone has top-1 {_figure(blind['top1'])}."
-        )
+    lines = [conclusion(scale, result) for scale, result in difficulty.items()]
     for detector, result in instruments.items():
         best = result["tracking"]["best"]
         line = f"{detector} has mAP50 {_figure(result['detection']['test']['map50'])} on unseen operations."
@@ -40,8 +41,9 @@ def _validation(difficulty: Results, instruments: Results) -> dict[str, dict[str
     """The few numbers that Git keeps. They name no case, and none is from a test case."""
     metrics = {}
     for scale, result in difficulty.items():
-        scores = result["val"]["scores"][headline_variant(result)]
+        scores, evidence = (result["val"]["scores"][method] for method in (result["headline"], "evidence"))
         metrics[scale] = {name: scores[name] for name in ("top1", "f1", "qwk", "mean_es", "log_loss")}
+        metrics[scale] |= {f"evidence_{name}": evidence[name] for name in ("qwk", "log_loss")}
     for detector, result in instruments.items():
         hota = {f"{name}_hota": scores["hota"] for name, scores in result["tracking"]["val"].items()}
         metrics[detector] = {"map50": result["detection"]["val"]["map50"], **hota}
@@ -71,8 +73,13 @@ def write_report(
         for row in read_json(results / "ablations" / f"{scale}-{axis}.json")
     )
 
-    sections = [difficulty_section(difficulty, synthetic)] if scales else []
-    sections += [ablation_section(ablations, synthetic)] if len(ablations) else []
+    sections = [cases_section(difficulty, synthetic)] if scales else []
+    for scale, result in difficulty.items():
+        attention = read_json(results / "attention" / f"{scale}.json")
+        sections += [
+            scale_section(scale, result, design, attention, synthetic) for design in DESIGNS if design in result
+        ]
+    sections += [ablation_section(ablations, difficulty, synthetic)] if len(ablations) else []
     for detector, result in instruments.items():
         sections += [
             detection_section(detector, result["detection"], synthetic),
@@ -84,13 +91,18 @@ def write_report(
     write_parts(out, sections)
 
     plots = {
-        "accuracy_by_window": by_window(difficulty, "val"),
+        "accuracy_by_window": pd.DataFrame(
+            row
+            for scale, result in difficulty.items()
+            for method in (result["headline"], "evidence")
+            for row in by_window({method: result["val"]["scores"][method]}, scale.title()).to_dict("records")
+        ),
         "ablations": ablations,
         "training": pd.DataFrame(
-            {"panel": scale.title(), "method": METHODS[variant], **epoch}
-            for scale in scales
-            for variant, history in read_json(results / "training" / f"{scale}.json").items()
-            for epoch in history
+            {"panel": scale.title(), "method": label(method), **epoch}
+            for scale, result in difficulty.items()
+            for method, about in result["about"].items()
+            for epoch in about.get("history", [])
         ),
         "detector": pd.DataFrame(
             {"panel": "Detectors", "method": detector, **epoch}

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +17,16 @@ def labelled(title: str, synthetic: bool) -> str:
     return f"{title} (synthetic)" if synthetic else title
 
 
+def clock(time_s: float) -> str:
+    minutes, seconds = divmod(round(time_s), 60)
+    return f"{minutes}:{seconds:02d}"
+
+
+def with_interval(column: str, value: float | None, ends: Sequence[float] | None) -> dict[str, float | None]:
+    """Cells for a `Table`, which shows the interval with its value, and in CSV as two more columns."""
+    return {column: value} | ({f"{column} low": ends[0], f"{column} high": ends[1]} if ends else {})
+
+
 @dataclass(frozen=True)
 class Table:
     name: str
@@ -25,20 +35,34 @@ class Table:
     formats: Mapping[str, str] = field(default_factory=dict)
     """Format specifications of the number columns. CSV files keep the full values."""
     note: str = ""
+    folded: bool = False
+    """Whether the page hides it until asked."""
 
-    def cells(self) -> list[list[str]]:
-        return [
-            ["–" if pd.isna(value) else format(value, self.formats.get(name, "")) for name, value in row.items()]
-            for row in self.rows.to_dict("records")
-        ]
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.rows if re.sub(" (low|high)$", "", name) not in self.rows.columns.drop(name)]
+
+    def cells(self) -> list[list[tuple[str, str]]]:
+        """Each cell's value and interval, as text."""
+
+        def cell(row: Mapping[str, object], name: str) -> tuple[str, str]:
+            value, low, high = (
+                "" if pd.isna(row.get(key)) else format(row[key], self.formats.get(name, ""))
+                for key in (name, f"{name} low", f"{name} high")
+            )
+            return value or "–", low and f"{low} to {high}"
+
+        columns = self.columns
+        return [[cell(row, name) for name in columns] for row in self.rows.to_dict("records")]
 
     def markdown(self, synthetic: bool) -> str:
         def line(cells: list[str]) -> str:
             escaped = (re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(cell.split())) for cell in cells)
             return f"| {' | '.join(escaped)} |"
 
-        rule = "|" + "".join("---:|" if name in self.formats else "---|" for name in self.rows)
-        lines = [line(list(self.rows)), rule, *map(line, self.cells())]
+        rule = "|" + "".join("---:|" if name in self.formats else "---|" for name in self.columns)
+        rows = ([f"{value} ({ends})" if ends else value for value, ends in row] for row in self.cells())
+        lines = [line(self.columns), rule, *map(line, rows)]
         return "\n".join([f"**{labelled(self.title, synthetic)}**", "", *lines, "", self.note]).strip() + "\n"
 
 

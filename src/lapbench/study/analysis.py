@@ -1,26 +1,27 @@
 """From videos to tracks, APMs, grades and a page, with whichever models may be trusted on each video."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from lapbench.core.errors import Problems, UserError
+from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.files import write_json, write_text
 from lapbench.core.progress import say
 from lapbench.data.boxes import write_boxes
+from lapbench.data.cases import read_cases, rows_for
 from lapbench.data.tables import to_csv
 from lapbench.detection.detector import Detector
 from lapbench.detection.settings import DetectParams
-from lapbench.difficulty.grader import Grader
+from lapbench.difficulty.inference import grade_recording, load_model, variables_of
 from lapbench.motion.apm import case_apms
 from lapbench.motion.heatmap import heat_map
 from lapbench.motion.trajectories import MotionParams
 from lapbench.nets.hardware import set_up
-from lapbench.report.difficulty import grade_table
+from lapbench.report.grades import answer_section
 from lapbench.report.instruments import TRACKERS, motion_section
 from lapbench.report.page import Section, write_page
 from lapbench.study.workspace import TRAIN_A_DETECTOR, TRAIN_A_GRADER, Workspace
@@ -33,6 +34,7 @@ from lapbench.video.recordings import Recording, find_recordings
 class Analysis:
     workspace: Workspace
     weights: Path | None
+    cases: Path | None
     tracker: str | None
     detect: DetectParams
     notes: list[str] = field(default_factory=list)
@@ -44,7 +46,8 @@ class Analysis:
         self._motion = self.workspace.params.read("motion", MotionParams)
         weights = self.weights or self.workspace.weights()
         self._detector = Detector(weights, self._hardware) if weights else None
-        self._graders = {scale: Grader.load(path) for scale, path in self.workspace.graders().items()}
+        self._grader_files = self.workspace.graders()
+        self._graders = {scale: load_model(path) for scale, path in self._grader_files.items()}
 
     @cached_property
     def _method(self) -> Method:
@@ -76,29 +79,35 @@ class Analysis:
     def _grade(self, case: str, recording: Recording, synthetic: bool, folder: Path) -> list[Section]:
         graders = {scale: each for scale, each in self._graders.items() if synthetic or not each.card.synthetic}
         if not graders:
-            why = "SurgPrOD was trained on the synthetic phantom, and this video is real"
+            why = "the model was trained on the synthetic phantom, and this video is real"
             self._leave_out(
                 f"Difficulty is left out: {why if self._graders else 'no model is trained'}. {TRAIN_A_GRADER}"
             )
             return []
-        from lapbench.difficulty.inference import grade_recording
-
-        tables, rows = [], []
-        for scale, probabilities in grade_recording(recording, graders, self._hardware).items():
-            card = graders[scale].card
+        known = pd.DataFrame({"case": [case]})
+        if variables := sorted({name for each in graders.values() for name in variables_of(each)}):
+            if self.cases is None:
+                self._leave_out(f"Difficulty is left out: the model also takes {some(variables)}; give --cases FILE.")
+                return []
+            known = rows_for(read_cases(self.cases, variables), [case], self.cases)
+        sections, rows = [], []
+        for scale, answer in grade_recording(recording, graders, known, self._hardware).items():
+            card, probabilities = graders[scale].card, answer.probabilities
             if not len(probabilities):
                 self._leave_out(
                     f"Difficulty is left out for {case}: it is shorter than one window, {card.frames.window_s:g} s."
                 )
                 return []
-            tables.append(grade_table(case, scale, card.grades, probabilities, card.frames.window_s))
+            shown = (card.grades, probabilities, answer.moments_s, card.frames.window_s, synthetic)
+            section = answer_section(scale, self._grader_files[scale].stem, *shown)
+            sections.append(replace(section, title=f"{case}: {section.title}"))
             keys = {"case": case, "scale": scale, "window": np.arange(len(probabilities)) + 1, "synthetic": synthetic}
+            keys["moments_s"] = [" ".join(f"{at:g}" for at in times) for times in answer.moments_s or []] or ""
             rows.append(
                 pd.DataFrame(keys | {f"p_{grade}": probabilities[:, at] for at, grade in enumerate(card.grades)})
             )
         write_text(folder / "grades.csv", to_csv(pd.concat(rows)))
-        text = "SurgPrOD's answer from the video up to each moment. It can name only the grades it was trained on."
-        return [Section(f"{case}: difficulty", text, tables, synthetic=synthetic)]
+        return sections
 
     def run(self, videos: Sequence[Path], out: Path) -> Path:
         """A file that cannot be read costs the others nothing; it is raised once the page is written."""

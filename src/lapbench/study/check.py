@@ -16,7 +16,7 @@ from lapbench.detection.settings import DetectorParams, DetectParams
 from lapbench.difficulty import settings as difficulty
 from lapbench.motion.trajectories import MotionParams
 from lapbench.phantom.operation import PhantomParams
-from lapbench.study.inventory import DataParams, take_inventory
+from lapbench.study.inventory import DataParams, graded_cases, take_inventory
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.benchmark import CONTROL
 from lapbench.tracking.protocol import Trackers, params_of
@@ -40,9 +40,12 @@ class AblationParams(Section):
 
 
 SECTIONS: dict[str, Any] = {
-    **dict.fromkeys(("phantoms", "downloads", "scales", "detectors"), Names),
+    **dict.fromkeys(("phantoms", "downloads", "scales", "baselines", "plugins", "submissions", "detectors"), Names),
     "ablations": list[difficulty.Axis],
     "trackers": Trackers,
+    "seeds": difficulty.Seeds,
+    "variables": list[str],
+    "show_real_frames": bool,
     "run": RunParams,
     "data": DataParams,
     "phantom": PhantomParams,
@@ -55,6 +58,9 @@ SECTIONS: dict[str, Any] = {
     "sca_blocks": dict[str, PositiveInt],
     "transformer": difficulty.TransformerParams,
     "train": difficulty.TrainParams,
+    "evidence": difficulty.EvidenceParams,
+    "baseline": dict[str, difficulty.BaselineParams],
+    "plugin": dict[str, difficulty.PluginParams],
     "score": ScoreParams,
     "ablation": AblationParams,
     "tools": Tools,
@@ -70,6 +76,8 @@ ENTRIES = {
     "downloads": ["download"],
     "scales": ["grades", "sca_blocks"],
     "ablations": ["ablation.values"],
+    "baselines": ["baseline"],
+    "plugins": ["plugin"],
     "detectors": ["detector"],
     "trackers": ["tracker"],
 }
@@ -120,10 +128,11 @@ def _check_data(folder: Path, valid: dict[str, Any], problems: Problems) -> list
     scales = [scale for scale in valid["scales"] if scale in valid["grades"]]
     tools = valid["tools"] if valid["detectors"] else None
     found = take_inventory(folder, valid["data"], grades_in_use(scales, valid["grades"]), tools)
-    if "split" in valid:
+    if {"split", "variables"} <= set(valid):
         for scale, ratings in found.ratings.groupby("scale"):
             with problems.gather():
-                stratified_split(vote(ratings), valid["split"], scale)
+                cases = graded_cases(found, folder, valid["variables"], valid["split"].group_by)
+                stratified_split(vote(ratings).merge(cases[["case", "key", "group"]]), valid["split"], scale, {})
     if tools and "holdout" in valid:
         with problems.gather():
             holdout_split(sorted(set(found.boxes["case"])), valid["holdout"])

@@ -19,7 +19,7 @@ from lapbench.study.inventory import label_file
 from lapbench.study.template import PACKAGE, TEMPLATE, is_study
 from lapbench.video.recordings import find_recordings
 
-PRESETS = ("demo", "m2cai16", "paper")
+PRESETS = ("demo", "statistics", "m2cai16", "paper")
 CODE = {
     "dvc.yaml": TEMPLATE / "dvc.yaml",
     "stages": TEMPLATE / "stages",
@@ -69,7 +69,7 @@ def _layers(preset: str, data: Path | None) -> list[dict[str, Any]]:
     if preset == "paper" and data is None:
         raise UserError("the paper preset needs your videos and labels: give --data FOLDER")
     layers = [] if preset == "demo" else [load_yaml(PACKAGE / "presets" / f"{preset}.yaml")]
-    synthetic = preset == "demo"
+    synthetic = preset in ("demo", "statistics")
     if data is not None:
         synthetic = False
         with suppress(UserError):  # `lapbench check` lists what is wrong with the footage.

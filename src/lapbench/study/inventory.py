@@ -13,6 +13,7 @@ from lapbench.core.params import Section
 from lapbench.core.progress import progress
 from lapbench.data import boxes as box_table
 from lapbench.data import grades as grade_table
+from lapbench.data.cases import read_cases, rows_for
 from lapbench.data.m2cai16 import read_m2cai16
 from lapbench.study.catalog import Catalog, Entry
 from lapbench.video.recordings import Recording, find_recordings
@@ -33,7 +34,7 @@ class Inventory:
 
 
 def label_file(folder: Path, name: str) -> Path | None:
-    """`grades.csv` or `boxes.csv`, in any letter case."""
+    """`grades.csv`, `boxes.csv` or `cases.csv`, in any letter case."""
     return next((path for path in sorted(folder.iterdir()) if path.name.lower() == name), None)
 
 
@@ -78,6 +79,22 @@ def _catalog(recordings: Mapping[str, Recording], data: DataParams, problems: Pr
     if len({entry.synthetic for entry in cases.values()}) > 1:
         problems.add("the data folder mixes the phantom's videos with real ones; keep them in separate studies")
     return Catalog(stills_fps=data.stills_fps, cases=cases)
+
+
+def graded_cases(found: Inventory, folder: Path, variables: Sequence[str], group_by: str | None) -> pd.DataFrame:
+    """`case, video, key, group` and the variables. With no `group_by`, each case is a group of its own."""
+    entries = found.catalog.only(found.ratings["case"]).cases
+    cases = pd.DataFrame(
+        [(case, entry.name, entry.digest[:12], case) for case, entry in entries.items()],
+        columns=["case", "video", "key", "group"],
+    )
+    if not entries or not (variables or group_by):
+        return cases.reindex(columns=[*cases, *variables])
+    if taken := sorted(set(variables) & set(cases)):
+        raise UserError(f"params.yaml: variables: {some(taken)} is a name that lapbench uses; rename that column")
+    if (path := label_file(folder, "cases.csv")) is None:
+        raise UserError(f"{folder}: has no cases.csv, which variables or split.group_by in params.yaml needs")
+    return cases.assign(**rows_for(read_cases(path, variables, group_by), cases["video"], path).drop(columns="case"))
 
 
 def take_inventory(

@@ -71,14 +71,15 @@ class Workspace:
         return next((self._made(f"models/detectors/{name}.pt") for name in self._detectors()), None)
 
     def graders(self) -> dict[str, Path]:
-        """Each scale's headline model, if it has been trained."""
-        if self.root is None:
-            return {}
-        variant = self.params.read("model.variants", Names)[-1]
-        paths = {
-            scale: self.root / f"models/difficulty/{scale}/{variant}.pt" for scale in self.params.read("scales", Names)
-        }
-        return {scale: path for scale, path in paths.items() if path.exists()}
+        """For each scale that has been evaluated, the model with the better validation log loss."""
+        paths = {}
+        for scale in self.params.read("scales", Names) if self.root else []:
+            if self.root and (result := self.root / f"results/difficulty/{scale}.json").exists():
+                best = read_json(result)["best"]
+                paths[scale] = self._made(
+                    f"models/difficulty/{scale}/{'' if best == 'evidence' else 'surgprod/'}{best}.pt"
+                )
+        return paths
 
     def best_tracker(self) -> str:
         """The one that the study chose for its first detector."""
@@ -92,21 +93,17 @@ class Workspace:
         name = name or self.params.read("trackers", Trackers)[0]
         return make_method(name, self.params.read(f"tracker.{name}", params_of(name)), self.run)
 
-    def references(self) -> dict[str, "Reference"]:
-        """The truth of each scale's test cases."""
-        import pandas as pd
+    @property
+    def synthetic(self) -> bool:
+        return read_json(self._made("results/study.json"))["synthetic"]
 
+    def reference(self) -> "Reference":
+        """Each scale's splits and truth."""
+        from lapbench.difficulty.folds import Splits
         from lapbench.difficulty.predictions import Reference
-        from lapbench.study.catalog import Catalog
 
         scales = self.params.read("scales", Names)
         if not scales:
             raise UserError(f"{self.params.path}: scales is empty, so the study has no grades to score against")
-        aliases = {entry.name: case for case, entry in Catalog.load(self._made("work/data/graded.json")).cases.items()}
-        references = {}
-        for scale in scales:
-            test = pd.read_parquet(self._made(f"work/splits/{scale}.parquet")).query("part == 'test'")
-            truth = dict(zip(test["case"], test["grade"], strict=True))
-            w_max = self.params.read("frames.w_max", int)
-            references[scale] = Reference(truth, sorted(set(truth.values())), w_max, aliases)
-        return references
+        splits = {scale: Splits.load(self._made(f"work/splits/{scale}.parquet").parents[2], scale) for scale in scales}
+        return Reference(splits, self.params.read("frames.w_max", int))

@@ -9,7 +9,7 @@ from torchvision.ops import roi_align
 
 from lapbench.core.opencv import cv2
 from lapbench.nets.hardware import Hardware
-from lapbench.nets.weights import load_pretrained
+from lapbench.nets.weights import fetch, load_pretrained
 
 STRIDE = 8
 POINTS = (10, 4)
@@ -25,7 +25,7 @@ class Appearance:
         trunk = nn.Sequential()
         for name in ("conv1", "bn1", "relu", "maxpool", "layer1", "layer2", "layer3"):
             trunk.add_module(name, getattr(net, name))
-        load_pretrained(trunk, weights)
+        load_pretrained(trunk, fetch(weights))
         self._trunk = trunk.eval().to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._side, self._hardware = side, hardware
 

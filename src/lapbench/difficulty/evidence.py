@@ -1,0 +1,122 @@
+"""A causal model that looks at every frame and keeps the strongest evidence so far.
+
+Each frame is scored for a few learned cues. A cue's level is the highest that its moving average has reached, so a
+finding counts long after it has left the view. The levels add up to one severity, which an ordinal head cuts into
+grades.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import avg_pool1d, gelu, pad, softplus
+
+from lapbench.core.files import atomic
+from lapbench.core.params import Section
+from lapbench.difficulty import ordinal
+from lapbench.difficulty.reduction import Reduction
+from lapbench.difficulty.settings import BackboneParams, EvidenceParams, FramesParams
+from lapbench.difficulty.variables import Variable
+from lapbench.nets.weights import read_checkpoint
+
+# At most this many moments are named, this many frames apart, each with this share of the strongest one's weight.
+MOMENTS, APART, WEAKEST_MOMENT = 3, 5, 0.3
+
+
+class EvidenceCard(Section):
+    version: Literal[1] = 1
+    synthetic: bool
+    grades: list[int]
+    frames: FramesParams
+    backbone: BackboneParams
+    channels: int
+    variables: list[Variable]
+    params: EvidenceParams
+
+
+class Accumulator(nn.Module):
+    """`members` small models side by side, whose probabilities are averaged."""
+
+    temperature: Tensor
+
+    def __init__(self, card: EvidenceCard) -> None:
+        super().__init__()
+        self.card, params = card, card.params
+        members, places, cues = params.members, card.backbone.grid**2, params.cues * len(params.average_frames)
+        self.reduction = Reduction(card.channels, params.components)
+        self.hidden = nn.Parameter(
+            0.5 * torch.randn(params.components, members * params.width) / params.components**0.5
+        )
+        self.place = nn.Parameter(torch.zeros(places, members * params.width))
+        self.cue = nn.Parameter(torch.randn(members, params.width, params.cues) / params.width**0.5)
+        self.importance = nn.Parameter(torch.zeros(members, cues))
+        self.preoperative = nn.Parameter(torch.zeros(len(card.variables), members))
+        self.cuts = nn.Parameter(torch.tensor([-1.0] + [0.5] * (len(card.grades) - 2)).repeat(members, 1))
+        # Early on, little evidence means little: the severity's offset and gain depend on how much has been seen.
+        self.time = nn.Parameter(torch.zeros(2, members, 3))
+        self.register_buffer("temperature", torch.ones(()))
+
+    def cues(self, reduced: Tensor) -> Tensor:
+        """(batch, frames, places, components) to the moving averages, (batch, members, cues, frames)."""
+        params = self.card.params
+        hidden = gelu(reduced @ self.hidden + self.place).mean(2).unflatten(-1, (params.members, -1))
+        cues = torch.einsum("btmh,mhc->bmct", hidden, self.cue).flatten(1, 2)
+        averages = [avg_pool1d(pad(cues, (count - 1, 0)), count, 1) for count in params.average_frames]
+        return torch.cat([each.unflatten(1, (params.members, -1)) for each in averages], 2)
+
+    def forward(self, reduced: Tensor, variables: Tensor) -> Tensor:
+        """Each member's log probabilities, (batch, members, windows, grades)."""
+        frames = self.card.frames
+        levels = self.cues(reduced).unflatten(-1, (frames.w_max, -1)).amax(-1).cummax(-1).values
+        severity = (softplus(self.importance)[..., None] * levels).sum(2)
+        seen = torch.arange(1, frames.w_max + 1, device=reduced.device) / frames.w_max
+        offset, gain = self.time @ torch.stack([torch.ones_like(seen), 2 * (1 - seen), 4 * (1 - seen) ** 4])
+        severity = (severity + offset) * gain.exp() + (variables @ self.preoperative)[..., None]
+        return ordinal.log_probabilities(severity, ordinal.thresholds(self.cuts)[:, None])
+
+    def combine(self, members: Tensor) -> Tensor:
+        """(..., members, windows, grades) log probabilities to calibrated ones, (..., windows, grades)."""
+        return (members.logsumexp(-3) / self.temperature).log_softmax(-1)
+
+    def _whole(self, clip: np.ndarray) -> Tensor:
+        """Always the full length, so that where a clip ends cannot change how an earlier window is rounded."""
+        missing = self.card.frames.w_max * self.card.frames.per_window - len(clip)
+        return self.reduction(torch.from_numpy(np.pad(clip, ((0, missing), (0, 0), (0, 0)))))[None]
+
+    @torch.inference_mode()
+    def predict(self, clip: np.ndarray, variables: np.ndarray) -> np.ndarray:
+        """Probabilities (windows, grades) for each whole window of one clip's tokens."""
+        members = self(self._whole(clip), torch.tensor(variables)[None])[0]
+        return self.combine(members).exp().numpy()[: len(clip) // self.card.frames.per_window]
+
+    @torch.inference_mode()
+    def moments(self, clip: np.ndarray) -> list[list[float]]:
+        """For each window, the times so far that raised the severity most, strongest first."""
+        frames, params = self.card.frames, self.card.params
+        cues = self.cues(self._whole(clip))[0] * softplus(self.importance)[..., None]
+        # A moving average peaks after what raised it.
+        lag = torch.tensor(params.average_frames).repeat_interleave(params.cues) // 2
+        answers = []
+        for count in range(frames.per_window, len(clip) + 1, frames.per_window):
+            level, frame = cues[..., :count].max(-1)
+            rise = level - cues[..., :count].mean(-1)
+            weight = torch.bincount((frame - lag).clamp(0).ravel(), rise.ravel(), count)
+            chosen: list[int] = []
+            for at in weight.argsort(descending=True, stable=True).tolist():
+                if weight[at] > WEAKEST_MOMENT * weight.max() and all(abs(at - each) > APART for each in chosen):
+                    chosen.append(at)
+            answers.append([at / frames.fps for at in chosen[:MOMENTS]])
+        return answers
+
+    def save(self, path: Path) -> None:
+        with atomic(path) as partial, partial.open("wb") as file:
+            torch.save({"card": self.card.model_dump(), "state": self.state_dict()}, file)
+
+    @classmethod
+    def load(cls, path: Path) -> "Accumulator":
+        checkpoint = read_checkpoint(path)
+        model = cls(EvidenceCard(**checkpoint["card"]))
+        model.load_state_dict(checkpoint["state"])
+        return model
