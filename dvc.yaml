@@ -61,17 +61,26 @@ stages:
       - src/lapbench/core
       - src/lapbench/data/boxes.py
       - src/lapbench/data/cases.py
+      - src/lapbench/data/cholec.py
+      - src/lapbench/data/coco.py
       - src/lapbench/data/grades.py
-      - src/lapbench/data/m2cai16.py
+      - src/lapbench/data/stills.py
       - src/lapbench/data/tables.py
+      - src/lapbench/data/timeline.py
       - src/lapbench/study/catalog.py
+      - src/lapbench/study/context.py
+      - src/lapbench/study/formats.py
       - src/lapbench/study/inventory.py
-      - src/lapbench/video
+      - src/lapbench/video/decord_reader.py
+      - src/lapbench/video/finding.py
+      - src/lapbench/video/frames.py
+      - src/lapbench/video/recordings.py
     outs:
       - work/data/graded.json
       - work/data/boxed.json
       - work/data/cases.parquet
       - work/data/variables.parquet
+      - work/data/takeovers.parquet
       - work/data/ratings.parquet
       - work/data/boxes.parquet
       - results/study.json
@@ -91,7 +100,9 @@ stages:
       - src/lapbench/difficulty/clips.py
       - src/lapbench/difficulty/settings.py
       - src/lapbench/study/catalog.py
-      - src/lapbench/video
+      - src/lapbench/video/decord_reader.py
+      - src/lapbench/video/frames.py
+      - src/lapbench/video/recordings.py
     outs:
       - work/frames
       - work/short_cases.json
@@ -450,83 +461,101 @@ stages:
   # Instruments
 
   holdout:
-    foreach: ${detectors}
-    do:
-      cmd: python -m stages.holdout ${item}
-      params:
-        - holdout
-      deps:
-        - work/data/boxes.parquet
-        - stages/__init__.py
-        - stages/holdout.py
-        - src/lapbench/__init__.py
-        - src/lapbench/core
-        - src/lapbench/data/boxes.py
-        - src/lapbench/data/splits.py
-        - src/lapbench/data/tables.py
-      outs:
-        - work/holdout/${item}/parts.json
-        - work/holdout/${item}/train.parquet
-        - work/holdout/${item}/val.parquet
-        - work/holdout/${item}/test.parquet
+    matrix:
+      detector: ${detectors}
+      holdout: ${holdouts}
+    cmd: python -m stages.holdout ${item.detector} ${item.holdout}
+    params:
+      - holdout
+    deps:
+      - work/data/boxes.parquet
+      - stages/__init__.py
+      - stages/holdout.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/boxes.py
+      - src/lapbench/data/splits.py
+      - src/lapbench/data/tables.py
+    outs:
+      - work/holdout/${item.detector}/${item.holdout}/parts.json
+      - work/holdout/${item.detector}/${item.holdout}/train.parquet
+      - work/holdout/${item.detector}/${item.holdout}/val.parquet
+      - work/holdout/${item.detector}/${item.holdout}/test.parquet
 
   detector:
-    foreach: ${detectors}
-    do:
-      cmd: python -m stages.detector ${item}
-      params:
-        - detector.${item}
-        - tools
-      deps:
-        - work/data/boxed.json
-        - work/holdout/${item}/train.parquet
-        - work/holdout/${item}/val.parquet
-        - stages/__init__.py
-        - stages/detector.py
-        - src/lapbench/__init__.py
-        - src/lapbench/core
-        - src/lapbench/data/boxes.py
-        - src/lapbench/data/tables.py
-        - src/lapbench/detection/settings.py
-        - src/lapbench/detection/training.py
-        - src/lapbench/detection/yolo.py
-        - src/lapbench/nets/hardware.py
-        - src/lapbench/nets/layouts.py
-        - src/lapbench/nets/weights.py
-        - src/lapbench/study/catalog.py
-        - src/lapbench/video
-      outs:
-        - models/detectors/${item}.pt
-        - results/instruments/${item}/training.json
+    matrix:
+      detector: ${detectors}
+      holdout: ${holdouts}
+    cmd: python -m stages.detector ${item.detector} ${item.holdout}
+    params:
+      - detector.${item.detector}
+      - tools
+      - data.terms
+    deps:
+      - work/data/boxed.json
+      - work/holdout/${item.detector}/${item.holdout}/train.parquet
+      - work/holdout/${item.detector}/${item.holdout}/val.parquet
+      - stages/__init__.py
+      - stages/detector.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/boxes.py
+      - src/lapbench/data/coco.py
+      - src/lapbench/data/stills.py
+      - src/lapbench/data/tables.py
+      - src/lapbench/detection
+      - src/lapbench/nets/hardware.py
+      - src/lapbench/nets/layouts.py
+      - src/lapbench/nets/registry.py
+      - src/lapbench/nets/videomae.py
+      - src/lapbench/nets/weights.py
+      - src/lapbench/study/catalog.py
+      - src/lapbench/video/decord_reader.py
+      - src/lapbench/video/frames.py
+      - src/lapbench/video/recordings.py
+    outs:
+      - models/detectors/${item.detector}/${item.holdout}.pt
+      - results/instruments/${item.detector}/${item.holdout}/training.json
 
   score_boxes:
-    foreach: ${detectors}
-    do:
-      cmd: python -m stages.score_boxes ${item}
-      params:
-        - detect.iou
-        - detect.imgsz
-      deps:
-        - work/data/boxed.json
-        - models/detectors/${item}.pt
-        - work/holdout/${item}/parts.json
-        - work/holdout/${item}/val.parquet
-        - work/holdout/${item}/test.parquet
-        - stages/__init__.py
-        - stages/score_boxes.py
-        - src/lapbench/__init__.py
-        - src/lapbench/core
-        - src/lapbench/data/boxes.py
-        - src/lapbench/data/tables.py
-        - src/lapbench/detection/detector.py
-        - src/lapbench/detection/scoring.py
-        - src/lapbench/detection/settings.py
-        - src/lapbench/detection/yolo.py
-        - src/lapbench/nets/hardware.py
-        - src/lapbench/study/catalog.py
-        - src/lapbench/video
-      outs:
-        - results/instruments/${item}/detection.json
+    matrix:
+      detector: ${detectors}
+      holdout: ${holdouts}
+    cmd: python -m stages.score_boxes ${item.detector} ${item.holdout}
+    params:
+      - detect.iou
+      - detect.imgsz
+    deps:
+      - work/data/boxed.json
+      - models/detectors/${item.detector}/${item.holdout}.pt
+      - work/holdout/${item.detector}/${item.holdout}/parts.json
+      - work/holdout/${item.detector}/${item.holdout}/val.parquet
+      - work/holdout/${item.detector}/${item.holdout}/test.parquet
+      - stages/__init__.py
+      - stages/score_boxes.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/boxes.py
+      - src/lapbench/data/coco.py
+      - src/lapbench/data/stills.py
+      - src/lapbench/data/tables.py
+      - src/lapbench/detection/card.py
+      - src/lapbench/detection/detector.py
+      - src/lapbench/detection/dino.py
+      - src/lapbench/detection/scoring.py
+      - src/lapbench/detection/settings.py
+      - src/lapbench/detection/yolo.py
+      - src/lapbench/nets/hardware.py
+      - src/lapbench/nets/layouts.py
+      - src/lapbench/nets/registry.py
+      - src/lapbench/nets/videomae.py
+      - src/lapbench/nets/weights.py
+      - src/lapbench/study/catalog.py
+      - src/lapbench/video/decord_reader.py
+      - src/lapbench/video/frames.py
+      - src/lapbench/video/recordings.py
+    outs:
+      - results/instruments/${item.detector}/${item.holdout}/detection.json
 
   detect:
     foreach: ${detectors}
@@ -537,20 +566,28 @@ stages:
         - runs.min_frames
       deps:
         - work/data/boxed.json
-        - models/detectors/${item}.pt
-        - work/holdout/${item}/parts.json
+        - models/detectors/${item}/operation.pt
+        - work/holdout/${item}/operation/parts.json
         - stages/__init__.py
         - stages/detect.py
         - src/lapbench/__init__.py
         - src/lapbench/core
         - src/lapbench/data/boxes.py
         - src/lapbench/data/tables.py
+        - src/lapbench/detection/card.py
         - src/lapbench/detection/detector.py
+        - src/lapbench/detection/dino.py
         - src/lapbench/detection/settings.py
         - src/lapbench/detection/yolo.py
         - src/lapbench/nets/hardware.py
+        - src/lapbench/nets/layouts.py
+        - src/lapbench/nets/registry.py
+        - src/lapbench/nets/videomae.py
+        - src/lapbench/nets/weights.py
         - src/lapbench/study/catalog.py
-        - src/lapbench/video
+        - src/lapbench/video/decord_reader.py
+        - src/lapbench/video/frames.py
+        - src/lapbench/video/recordings.py
       outs:
         - work/detections/${item}.parquet
 
@@ -561,8 +598,12 @@ stages:
     cmd: python -m stages.track ${item.detector} ${item.tracker}
     params:
       - tracker.${item.tracker}
+      - tuning.${item.tracker}
+      - tracking
     deps:
       - work/data/boxed.json
+      - work/data/boxes.parquet
+      - work/holdout/${item.detector}/operation/parts.json
       - work/detections/${item.detector}.parquet
       - stages/__init__.py
       - stages/track.py
@@ -574,16 +615,38 @@ stages:
       - src/lapbench/nets/layouts.py
       - src/lapbench/nets/weights.py
       - src/lapbench/study/catalog.py
-      - src/lapbench/tracking/appearance.py
-      - src/lapbench/tracking/geometry.py
-      - src/lapbench/tracking/kalman.py
-      - src/lapbench/tracking/linking.py
-      - src/lapbench/tracking/protocol.py
-      - src/lapbench/tracking/stock.py
-      - src/lapbench/tracking/unitrack.py
-      - src/lapbench/video
+      - src/lapbench/tracking
+      - src/lapbench/video/decord_reader.py
+      - src/lapbench/video/frames.py
+      - src/lapbench/video/recordings.py
+      - src/lapbench/video/shaft.py
+      - src/lapbench/video/view.py
     outs:
       - work/tracks/${item.detector}/${item.tracker}.parquet
+      - work/tracks/${item.detector}/${item.tracker}.json
+
+  track_file:
+    matrix:
+      detector: ${detectors}
+      name: ${track_files}
+    cmd: python -m stages.track_file ${item.detector} ${item.name}
+    deps:
+      - submissions/${item.name}.csv
+      - work/data/boxed.json
+      - work/data/boxes.parquet
+      - work/holdout/${item.detector}/operation/parts.json
+      - stages/__init__.py
+      - stages/track_file.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/boxes.py
+      - src/lapbench/data/tables.py
+      - src/lapbench/study/catalog.py
+      - src/lapbench/video/decord_reader.py
+      - src/lapbench/video/frames.py
+      - src/lapbench/video/recordings.py
+    outs:
+      - work/tracks/${item.detector}/files/${item.name}.parquet
 
   score_tracks:
     foreach: ${detectors}
@@ -591,10 +654,11 @@ stages:
       cmd: python -m stages.score_tracks ${item}
       params:
         - trackers
-        - tracker.one_per_class.high_score
+        - track_files
+        - tracking
       deps:
         - work/data/boxes.parquet
-        - work/holdout/${item}/parts.json
+        - work/holdout/${item}/operation/parts.json
         - work/detections/${item}.parquet
         - work/tracks/${item}
         - stages/__init__.py
@@ -603,10 +667,15 @@ stages:
         - src/lapbench/core
         - src/lapbench/data/boxes.py
         - src/lapbench/data/tables.py
-        - src/lapbench/tracking/benchmark.py
-        - src/lapbench/tracking/geometry.py
-        - src/lapbench/tracking/protocol.py
-        - src/lapbench/tracking/scoring.py
+        - src/lapbench/nets/hardware.py
+        - src/lapbench/nets/layouts.py
+        - src/lapbench/nets/weights.py
+        - src/lapbench/tracking
+        - src/lapbench/video/decord_reader.py
+        - src/lapbench/video/frames.py
+        - src/lapbench/video/recordings.py
+        - src/lapbench/video/shaft.py
+        - src/lapbench/video/view.py
       outs:
         - work/best_tracks/${item}.parquet
         - results/instruments/${item}/tracking.json
@@ -618,6 +687,8 @@ stages:
       params:
         - motion
       deps:
+        - work/data/boxed.json
+        - work/data/takeovers.parquet
         - work/best_tracks/${item}.parquet
         - stages/__init__.py
         - stages/apm.py
@@ -625,10 +696,68 @@ stages:
         - src/lapbench/core
         - src/lapbench/data/boxes.py
         - src/lapbench/data/tables.py
-        - src/lapbench/motion
+        - src/lapbench/data/timeline.py
+        - src/lapbench/motion/apm.py
+        - src/lapbench/motion/corrected.py
+        - src/lapbench/motion/filters.py
+        - src/lapbench/motion/heatmap.py
+        - src/lapbench/motion/pixel.py
+        - src/lapbench/motion/scene.py
+        - src/lapbench/motion/settings.py
+        - src/lapbench/motion/smoothness.py
+        - src/lapbench/motion/stabilise.py
+        - src/lapbench/motion/trajectories.py
+        - src/lapbench/study/catalog.py
+        - src/lapbench/video/camera.py
+        - src/lapbench/video/decord_reader.py
+        - src/lapbench/video/frames.py
+        - src/lapbench/video/recordings.py
+        - src/lapbench/video/shaft.py
+        - src/lapbench/video/view.py
       outs:
         - results/instruments/${item}/apm.json
         - results/instruments/${item}/heat_maps.json
+
+  apm_errors:
+    matrix:
+      phantom: ${phantoms}
+      detector: ${detectors}
+    cmd: python -m stages.apm_errors ${item.phantom} ${item.detector}
+    params:
+      - motion
+    deps:
+      - work/data/boxed.json
+      - work/data/boxes.parquet
+      - results/instruments/${item.detector}/apm.json
+      - work/phantom/${item.phantom}/truth/instruments.csv
+      - work/phantom/${item.phantom}/truth/camera.csv
+      - stages/__init__.py
+      - stages/apm_errors.py
+      - src/lapbench/__init__.py
+      - src/lapbench/core
+      - src/lapbench/data/boxes.py
+      - src/lapbench/data/tables.py
+      - src/lapbench/motion/apm.py
+      - src/lapbench/motion/corrected.py
+      - src/lapbench/motion/filters.py
+      - src/lapbench/motion/pixel.py
+      - src/lapbench/motion/scene.py
+      - src/lapbench/motion/settings.py
+      - src/lapbench/motion/smoothness.py
+      - src/lapbench/motion/stabilise.py
+      - src/lapbench/motion/trajectories.py
+      - src/lapbench/phantom/camera.py
+      - src/lapbench/phantom/curves.py
+      - src/lapbench/phantom/true_motion.py
+      - src/lapbench/study/catalog.py
+      - src/lapbench/video/camera.py
+      - src/lapbench/video/decord_reader.py
+      - src/lapbench/video/frames.py
+      - src/lapbench/video/recordings.py
+      - src/lapbench/video/shaft.py
+      - src/lapbench/video/view.py
+    outs:
+      - results/instruments/${item.detector}/errors-${item.phantom}.json
 
   # Report
 
@@ -638,6 +767,8 @@ stages:
       - scales
       - ablations
       - detectors
+      - holdouts
+      - phantoms
     deps:
       - results
       - stages/__init__.py
@@ -646,8 +777,10 @@ stages:
       - src/lapbench/core
       - src/lapbench/data/tables.py
       - src/lapbench/report/benchmark.py
+      - src/lapbench/report/cohort.py
       - src/lapbench/report/difficulty.py
       - src/lapbench/report/figures.py
+      - src/lapbench/report/glossary.py
       - src/lapbench/report/grade_figures.py
       - src/lapbench/report/instruments.py
       - src/lapbench/report/page.py

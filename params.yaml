@@ -1,5 +1,7 @@
 # Every setting of a study. docs/params.md in the lapbench repository says more about each.
 
+format: 1                     # of this study's files
+
 # What runs. An empty list switches its stages off.
 phantoms: [demo]
 downloads: []
@@ -9,7 +11,9 @@ baselines: []                 # GL-SCA on other backbones, such as [videomae_s, 
 plugins: []                   # other groups' classes, named under plugin
 submissions: []               # other groups' predictions, in submissions/NAME.csv
 detectors: [yolo11n]
-trackers: [botsort, bytetrack, unitrack]
+holdouts: [operation]         # also frame, the paper's split, and folds such as fold_1_of_4
+trackers: [ports, botsort, bytetrack, unitrack, one_per_class, left_to_right]
+track_files: []               # other groups' tracks, in submissions/NAME.csv
 
 show_real_frames: false       # true puts pictures of real operations into the report
 
@@ -20,8 +24,9 @@ run:                          # No stage tracks this section.
 
 data:
   folder: work/phantom/demo   # remote://data for your own, set by `lapbench init --data`
-  format: lapbench            # lapbench or m2cai16
+  format: lapbench            # of the boxes: lapbench, voc, yolo, coco, m2cai16, cholec80_boxes, cholectrack20
   stills_fps: 25              # the frame rate that numbers such as v02_000400.jpg count in
+  terms: not stated           # the data's terms of use, which detectors carry with them
 
 phantom:
   seed: 0
@@ -99,15 +104,15 @@ train:
   patient_shift: 1.0          # augments frozen tokens by this much of the difference between two patients
 
 evidence:
-  components: 16
+  components: 96
   width: 16
-  cues: 3
-  average_frames: [2, 8]      # the lengths of the moving averages
+  cues: 8
+  average_frames: 3           # the length of the cues' moving average
   members: 4
   steps: 150
   batch: 16
   lr: 0.02
-  penalty: 0.005
+  penalty: 0.02
   patient_shift: 1.0
 
 baseline:                     # tau null: score.tau
@@ -132,7 +137,7 @@ tools: [grasper, bipolar, hook, scissors, clipper, irrigator, specimen_bag]
 
 holdout:
   seed: 0
-  val: 0.15                   # a share of the operations, or a list of cases
+  val: 0.15                   # a share of the operations, a list of cases, or `published`
   test: 0.25
   fps: 1                      # labelled frames used per second, for training and mAP
 
@@ -140,7 +145,7 @@ detector:
   yolo11n:
     weights: null             # null: from scratch
     imgsz: 192
-    epochs: 20
+    epochs: 16                # 0: use `weights` as they are
     patience: 100
     batch: 16
     lr: 0.003                 # AdamW; null: Ultralytics' own choice of optimiser and rate
@@ -148,18 +153,41 @@ detector:
     flipud: 0.0
     mosaic: 0.5
     seed: 0
+  dinov2:
+    backbone: dinov2_s        # or surgenet_xl
+    backbone_weights: null    # null: the published ones
+    weights: null             # a detector to fine-tune
+    imgsz: 256
+    epochs: 11
+    batch: 8
+    lr: 0.001                 # of the neck and head
+    backbone_lr: 0.0001
+    tuned_blocks: 12          # the backbone's last blocks; the others stay frozen
+    augment: {scale: 0.35, degrees: 20, flipud: 0.25, colour: 0.3, smoke: 0.2, blur: 0.2, circle: 0.3}
+    seed: 0
 
 detect:
   fps: 25                     # at most
   imgsz: null                 # null: the size the detector was trained at
   conf: 0.1
-  iou: 0.7
+  iou: 0.5
 
 runs:
   min_frames: 5               # stills are tracked only where this many follow one another
 
+tracking:
+  rates: [25]                 # trackers are compared on the detections thinned to each of these frame rates
+
 tracker:
-  botsort: {buffer_s: 1, high_score: 0.5, low_score: 0.1, new_score: 0.6, match_limit: 0.8, camera: ecc}
+  ports:
+    counts: {grasper: 3, bipolar: 1, hook: 1, scissors: 1, clipper: 1, irrigator: 1, specimen_bag: 1}   # at most
+    other_count: 2            # of a tool not named above
+    min_score: 0.25           # of a box and its neighbours in time together
+    vote_s: 0.5               # neighbours this near vote on a box's tool
+    min_s: 0.15               # a box that lasts less is dropped
+    view_gap_s: 0.7           # unseen for longer: it left the view
+    body_gap_s: 30            # unseen for longer, or its port used by another: it left the body
+  botsort: {buffer_s: 1, high_score: 0.5, low_score: 0.1, match_limit: 0.8, camera: ecc}
   bytetrack: {buffer_s: 1, high_score: 0.45, low_score: 0.1, match_limit: 0.8}
   unitrack:
     buffer_s: 1
@@ -167,10 +195,28 @@ tracker:
     match_limit: 0.7
     motion: true              # false drops the Kalman term and gate, which suits 1 fps
     weights: hf:timm/resnet18.a1_in1k/model.safetensors
-    side: 256                 # frames are shrunk to this many pixels before encoding
-  one_per_class: {high_score: 0.5}
+    side: 160                 # frames are shrunk to this many pixels before encoding
+  one_per_class: {high_score: 0.3}
+  left_to_right: {high_score: 0.3, counts: {grasper: 2}}
+
+tuning:                       # values to try on the validation cases, such as botsort: {buffer_s: [1, 10]}
+  ports: {}
+  botsort: {}
+  bytetrack: {}
+  unitrack: {}
+  one_per_class: {}
+  left_to_right: {}
 
 motion:
   window_s: 0.5               # Savitzky-Golay; never fewer than order + 2 samples
   order: 3
   gap_s: 0.25                 # a longer hole in the frames looked at breaks a track
+  corrected:
+    cutoff_hz: 1.5            # faster changes of a box are taken for jitter
+    idle_speed: 0.03          # in diameters of the view per second
+    min_movement_s: 0.3
+    min_coverage: 0.5         # with less of the time in view measured, the figures are withheld
+    shaft_mm: 5
+    shaft_mm_by_tool: {}      # such as {clipper: 10}
+    view_angle_deg: 70        # the endoscope's, for depth
+    holding_tools: [grasper, specimen_bag]   # these do not count in tool changes

@@ -1,6 +1,6 @@
-"""Gives GL-SCA and the evidence model the same random search, on phantoms that no figure is reported from.
+"""A random search for GL-SCA or the evidence model, on phantoms that no figure is reported from.
 
-    python benchmarks/tune_difficulty.py TRIALS STUDY...
+    python benchmarks/tune_difficulty.py gl_sca|evidence TRIALS STUDY...
 
 Each study needs 200 cases and `dvc repro features`. A model trains on 60 cases, as in a fold of a study of 100,
 validates on 20 and is scored on the other 120. Trial 0 is the setting in params.yaml. The lowest mean log loss wins.
@@ -28,24 +28,22 @@ from lapbench.nets.hardware import set_up
 from lapbench.study.template import TEMPLATE
 
 PARAMS = Params.load(TEMPLATE / "params.yaml")
+SHARED = {"components": [16, 32, 64, 96, 128], "patient_shift": [0.75, 1.0, 1.5]}
 SPACES: dict[str, dict[str, list[Any]]] = {
     "gl_sca": {
-        "components": [12, 16, 24, 32, 48],
-        "patient_shift": [0.5, 0.75, 1.0, 1.5],
         "lr": [0.001, 0.002, 0.004],
-        "weight_decay": [0.05, 0.3],
-        "windows_per_case": [6, 9, 12],
+        "weight_decay": [0.05, 0.3, 1.0],
+        "windows_per_case": [6, 9],
         "width": [16, 32],
-        "dropout": [0.0, 0.1, 0.2],
+        "dropout": [0.0, 0.1, 0.3],
     },
     "evidence": {
-        "components": [12, 16, 24, 32, 48],
-        "patient_shift": [0.5, 0.75, 1.0, 1.5],
         "lr": [0.01, 0.02, 0.04],
-        "penalty": [0.001, 0.003, 0.01],
-        "steps": [150, 225, 300],
+        "penalty": [0.005, 0.01, 0.02],
+        "steps": [150, 225],
         "width": [8, 16],
-        "average_frames": [[2], [3], [2, 8]],
+        "cues": [1, 3, 8],
+        "average_frames": [3, 5],
     },
 }
 
@@ -74,19 +72,14 @@ def score(method: str, changes: dict[str, Any], footage: Footage, splits: Splits
         return metrics.score(fold.ranks["test"], predict(fold.cases["test"]), PARAMS.values["score"]["tau"])
 
 
-def main(trials: int, studies: list[Path]) -> None:
-    tasks = [
-        (Footage.load(study / "work/features"), splits_of(study, scale))
-        for study in studies
-        for scale in PARAMS.values["scales"]
-    ]
-    for method, space in SPACES.items():
-        rng = np.random.default_rng(0)
-        for trial in range(trials):
-            changes = {key: values[rng.integers(len(values))] for key, values in space.items() if trial}
-            mean = metrics.mean_scores([score(method, changes, *task) for task in tasks])
-            print(method, trial, f"log loss {mean['log_loss']:.3f} QWK {mean['qwk']:.3f}", changes, flush=True)
+def main(method: str, trials: int, studies: list[Path]) -> None:
+    scales, rng = PARAMS.values["scales"], np.random.default_rng(0)
+    tasks = [(Footage.load(study / "work/features"), splits_of(study, scale)) for study in studies for scale in scales]
+    for trial in range(trials):
+        changes = {key: values[rng.integers(len(values))] for key, values in (SHARED | SPACES[method]).items() if trial}
+        mean = metrics.mean_scores([score(method, changes, *task) for task in tasks])
+        print(trial, f"log loss {mean['log_loss']:.3f} QWK {mean['qwk']:.3f}", changes, flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), [Path(name) for name in sys.argv[2:]])
+    main(sys.argv[1], int(sys.argv[2]), [Path(name) for name in sys.argv[3:]])

@@ -6,16 +6,26 @@ import pandas as pd
 
 from lapbench.core.files import write_json
 from lapbench.core.stage import Stage, run
-from lapbench.motion.apm import apms
+from lapbench.data.timeline import intervals_of
+from lapbench.motion.apm import measure
 from lapbench.motion.heatmap import heat_map
-from lapbench.motion.trajectories import MotionParams
+from lapbench.motion.settings import MotionParams
+from lapbench.study.catalog import Catalog
 
 
 def main(stage: Stage, detector: str) -> None:
-    tracks, folder = pd.read_parquet(f"work/best_tracks/{detector}.parquet"), Path("results/instruments", detector)
-    write_json(folder / "apm.json", apms(tracks, stage.read("motion", MotionParams)))
-    heat_maps = {case: heat_map(rows).round(4).tolist() for case, rows in tracks.groupby("case")}
-    write_json(folder / "heat_maps.json", heat_maps)
+    params, folder = stage.read("motion", MotionParams), Path("results/instruments", detector)
+    cases, takeovers = (
+        pd.read_parquet(f"work/best_tracks/{detector}.parquet").groupby("case"),
+        pd.read_parquet("work/data/takeovers.parquet"),
+    )
+    recordings = Catalog.load(Path("work/data/boxed.json")).recordings(stage.data_folder)
+    apms = {
+        case: measure(rows, params, recordings[case], None, intervals_of(takeovers, case, "takeover")).apms
+        for case, rows in cases
+    }
+    write_json(folder / "apm.json", apms)
+    write_json(folder / "heat_maps.json", {case: heat_map(rows).round(4).tolist() for case, rows in cases})
 
 
 if __name__ == "__main__":

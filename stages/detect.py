@@ -17,9 +17,9 @@ from lapbench.study.catalog import Catalog
 
 def main(stage: Stage, detector: str) -> None:
     params, min_frames = stage.read("detect", DetectParams), stage.read("runs.min_frames", PositiveInt)
-    catalog, weights = Catalog.load(Path("work/data/boxed.json")), Path("models/detectors", f"{detector}.pt")
+    catalog, weights = Catalog.load(Path("work/data/boxed.json")), Path("models/detectors", detector, "operation.pt")
     recordings, hardware = catalog.recordings(stage.data_folder), set_up(stage.run)
-    model, method = Detector(weights, hardware), (digest_files([weights]), params, min_frames, hardware.device)
+    model, method = Detector.load(weights, hardware), (digest_files([weights]), params, min_frames, hardware.device)
 
     def detect(case: str, path: Path) -> None:
         frames = recordings[case].distinct_frames(params.fps)
@@ -28,8 +28,8 @@ def main(stage: Stage, detector: str) -> None:
         runs = consecutive_runs(seen, min_frames) if recordings[case].stills else seen.assign(run=1)
         with_empty_frames(found, runs).to_parquet(path)
 
-    parts = read_json(Path("work/holdout", detector, "parts.json"))
-    held_out = [case for case, part in parts.items() if part != "train"]
+    parts = read_json(Path("work/holdout", detector, "operation/parts.json"))
+    held_out = sorted(parts["val"] + parts["test"])
     files = [stage.cache.get((case, catalog.key(case), method), ".parquet", partial(detect, case)) for case in held_out]
     with atomic(Path("work/detections", f"{detector}.parquet")) as path:
         pd.concat(map(pd.read_parquet, files), ignore_index=True).to_parquet(path)

@@ -1,29 +1,34 @@
-"""Trains one detector."""
+"""Trains one detector on one holdout."""
 
 from pathlib import Path
 
 import pandas as pd
 
-from lapbench.core.files import write_json
+from lapbench.core.files import digest_files, write_json
 from lapbench.core.stage import Stage, run
 from lapbench.data.boxes import Tools
-from lapbench.detection.settings import DetectorParams
+from lapbench.detection.settings import params_of
 from lapbench.detection.training import train_detector
 from lapbench.nets.hardware import set_up
 from lapbench.study.catalog import Catalog
 
 
-def main(stage: Stage, detector: str) -> None:
+def main(stage: Stage, detector: str, holdout: str) -> None:
+    params, tools = stage.read(f"detector.{detector}", params_of(detector)), stage.read("tools", Tools)
+    files = {part: Path("work/holdout", detector, holdout, f"{part}.parquet") for part in ("train", "val")}
+    catalog, hardware = Path("work/data/boxed.json"), set_up(stage.run)
     history = train_detector(
         detector,
-        stage.read(f"detector.{detector}", DetectorParams),
-        {part: pd.read_parquet(f"work/holdout/{detector}/{part}.parquet") for part in ("train", "val")},
-        Catalog.load(Path("work/data/boxed.json")).recordings(stage.data_folder),
-        stage.read("tools", Tools),
-        set_up(stage.run),
-        Path("models/detectors", f"{detector}.pt"),
+        params,
+        {part: pd.read_parquet(path) for part, path in files.items()},
+        Catalog.load(catalog).recordings(stage.data_folder),
+        tools,
+        stage.read("data.terms", str),
+        hardware,
+        Path("models/detectors", detector, f"{holdout}.pt"),
+        stage.cache.path((params, tools, hardware, digest_files([catalog, *files.values()])), ".unfinished"),
     )
-    write_json(Path("results/instruments", detector, "training.json"), history)
+    write_json(Path("results/instruments", detector, holdout, "training.json"), history)
 
 
 if __name__ == "__main__":

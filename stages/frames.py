@@ -25,7 +25,7 @@ def main(stage: Stage) -> None:
     write_json(Path("work/short_cases.json"), short)
     for case, count in short.items():
         name = catalog.cases[case].name
-        say(f"{name} is left out: it lasts {count} windows, and frames.w_max is {params.w_max}.")
+        say(f"{name} is left out: it ends before window {params.w_max}; frames.w_max {count} would admit it.")
     if not keys:
         say("No graded cases, so nothing to decode.")
 

@@ -1,4 +1,4 @@
-"""Splits the operations that have boxes, and picks the labelled frames that the detector learns and is scored on."""
+"""Splits the boxes, and picks the labelled frames that a detector learns and is scored on."""
 
 from pathlib import Path
 
@@ -10,12 +10,13 @@ from lapbench.data.boxes import thin
 from lapbench.data.splits import PARTS, HoldoutParams, holdout_split
 
 
-def main(stage: Stage, detector: str) -> None:
+def main(stage: Stage, detector: str, holdout: str) -> None:
     params, boxes = stage.read("holdout", HoldoutParams), pd.read_parquet("work/data/boxes.parquet")
-    parts, folder = holdout_split(sorted(set(boxes["case"])), params), Path("work/holdout", detector)
-    write_json(folder / "parts.json", parts)
+    boxes = thin(boxes, params.fps) if holdout == "frame" else boxes
+    parts, folder = holdout_split(boxes, params, holdout), Path("work/holdout", detector, holdout)
+    write_json(folder / "parts.json", {part: sorted(set(boxes.loc[parts == part, "case"])) for part in PARTS})
     for part in PARTS:
-        thin(boxes[boxes["case"].map(parts) == part], params.fps).to_parquet(folder / f"{part}.parquet")
+        thin(boxes[parts == part], params.fps).to_parquet(folder / f"{part}.parquet")
 
 
 if __name__ == "__main__":

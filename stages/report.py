@@ -9,8 +9,15 @@ from lapbench.report.benchmark import write_report
 
 
 def main(stage: Stage) -> None:
-    scales, axes, detectors = (stage.read(key, Names) for key in ("scales", "ablations", "detectors"))
-    write_report(Path("results"), Path("reports"), scales, axes, detectors)
+    write_report(
+        Path("results"),
+        Path("reports"),
+        stage.read("scales", Names),
+        stage.read("ablations", Names),
+        stage.read("detectors", Names),
+        stage.read("holdouts", Names),
+        stage.read("phantoms", Names),
+    )
     say("The report is reports/index.html.")
 
 

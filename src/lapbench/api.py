@@ -22,8 +22,11 @@ __all__ = [
     "analyze",
     "apm",
     "check",
+    "convert",
     "detect",
+    "export",
     "init",
+    "prune",
     "read_frames",
     "score_boxes",
     "score_grades",
@@ -36,6 +39,10 @@ File = str | PathLike[str]
 
 def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
+
+
+def _paths(files: File | Sequence[File]) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
 
 
 def _workspace(study: File | None) -> "Workspace":
@@ -57,9 +64,10 @@ def _footage(table: "pd.DataFrame", video: File | None, workspace: "Workspace") 
     """Each case's recording. A lone video serves a lone case whatever its name."""
     if video is None:
         return {}
-    from lapbench.video.recordings import find_recordings
+    from lapbench.video.finding import find_recordings
 
-    found, cases = find_recordings(Path(video), workspace.stills_fps), sorted(set(table["case"]))
+    cases = sorted(set(table["case"]))
+    found = find_recordings([Path(video)], workspace.stills_fps, cases)
     if len(found) == len(cases) == 1:
         return dict(zip(cases, found.values(), strict=True))
     if absent := [case for case in cases if case not in found]:
@@ -112,6 +120,9 @@ def analyze(
     study: File | None = None,
     weights: File | None = None,
     cases: File | None = None,
+    intervals: File | None = None,
+    phases: File | None = None,
+    overlay: bool = False,
     tracker: str | None = None,
     fps: float | None = None,
     imgsz: int | None = None,
@@ -120,11 +131,12 @@ def analyze(
     """Writes each case's tracks, APMs and grades under `out`, and returns the path of the page."""
     workspace = _workspace(study)
     settings = workspace.detect_params(fps=fps, imgsz=imgsz, conf=conf)
-    paths = [Path(videos)] if isinstance(videos, str | PathLike) else [Path(video) for video in videos]
     Path(out).mkdir(parents=True, exist_ok=True)
     from lapbench.study.analysis import Analysis
+    from lapbench.study.pages import Pages
 
-    return Analysis(workspace, _path(weights), _path(cases), tracker, settings).run(paths, Path(out))
+    analysis = Analysis(workspace, _path(weights), tracker, settings, Pages(Path(out), overlay))
+    return analysis.run(_paths(videos), _path(cases), _path(intervals), _path(phases))
 
 
 def detect(
@@ -141,21 +153,13 @@ def detect(
     import pandas as pd
 
     from lapbench.data.boxes import write_boxes
-    from lapbench.study.workspace import TRAIN_A_DETECTOR
-    from lapbench.video.recordings import find_recordings
+    from lapbench.video.finding import find_recordings
 
     _check_out(out, source, weights)
     workspace = _workspace(study)
     params = workspace.detect_params(fps=fps, imgsz=imgsz, conf=conf)
-    recordings = find_recordings(Path(source), workspace.stills_fps)
-    if (path := _path(weights) or workspace.weights()) is None:
-        raise UserError(f"there is no detector. {TRAIN_A_DETECTOR}")
-    from lapbench.detection.detector import Detector
-    from lapbench.nets.hardware import set_up
-
-    detector = Detector(path, set_up(workspace.run))
-    if detector.synthetic and not all(each.is_synthetic() for each in recordings.values()):
-        raise UserError(f"{path}: was trained on the synthetic phantom, and {source} is real. {TRAIN_A_DETECTOR}")
+    recordings = find_recordings([Path(source)], workspace.stills_fps)
+    detector = workspace.detector_for(recordings, _path(weights))
     settings = params.model_dump(exclude={"fps"})
     table = pd.concat(
         [detector.detect(case, each.distinct_frames(params.fps), **settings) for case, each in recordings.items()],
@@ -187,14 +191,106 @@ def track(
     return tracks
 
 
-def apm(tracks: File, *, video: File | None = None, study: File | None = None) -> dict[str, dict[str, Any]]:
-    """Each case's APMs."""
-    from lapbench.motion.apm import apms
-    from lapbench.motion.trajectories import MotionParams
+def apm(
+    tracks: File,
+    *,
+    video: File | None = None,
+    study: File | None = None,
+    out: File | None = None,
+    cases: File | None = None,
+    intervals: File | None = None,
+    phases: File | None = None,
+    overlay: bool = False,
+) -> dict[str, dict[str, Any]]:
+    """Each case's APMs. With `out`, their pages are written there too."""
+    from lapbench.data.timeline import find_phases
+    from lapbench.motion.apm import measure
+    from lapbench.motion.settings import MotionParams
+    from lapbench.study.context import Context
 
+    if overlay and (video is None or out is None):
+        raise UserError("--overlay needs --video and --out")
     workspace, table = _workspace(study), _read_tracks(tracks)
-    _footage(table, video, workspace)
-    return apms(table, workspace.params.read("motion", MotionParams))
+    params, footage = workspace.params.read("motion", MotionParams), _footage(table, video, workspace)
+    by_case = dict(iter(table.groupby("case")))
+    context = Context.read(_path(cases), _path(intervals)).named_as(by_case, strict=False)
+    phases_of = find_phases(Path(phases), list(by_case)) if phases else {}
+    pages, results = None, {}
+    if out is not None:
+        from lapbench.study.pages import Pages
+
+        pages = Pages(Path(out), overlay)
+    for case, rows in by_case.items():
+        recording = footage.get(case)
+        measured = measure(rows, params, recording, phases_of.get(case), context.left_out_s(case))
+        synthetic = recording.is_synthetic() if recording else case.startswith("synthetic_")
+        results[case] = measured.apms | {"synthetic": synthetic}
+        if pages:
+            pages.begin(case, keep=("tracks.csv", "grades.csv"))
+            pages.add_motion(case, rows, measured, recording, synthetic)
+    if pages:
+        pages.write([], context.cases)
+    return results
+
+
+def export(
+    videos: File | Sequence[File],
+    out: File,
+    *,
+    frames: int = 40,
+    study: File | None = None,
+    weights: File | None = None,
+) -> Path:
+    """Writes `frames` frames of each video with the detector's boxes for CVAT, and returns the archive's path."""
+    from lapbench.video.finding import find_recordings
+
+    if frames < 1:
+        raise UserError(f"frames must be at least 1, not {frames}")
+    workspace = _workspace(study)
+    recordings = find_recordings(_paths(videos), workspace.stills_fps)
+    detector = workspace.detector_for(recordings, _path(weights))
+    from lapbench.study.labelling import export_frames
+
+    export_frames(recordings, detector, workspace.detect_params(), frames, Path(out))
+    return Path(out, "cvat.zip")
+
+
+def convert(
+    source: File, out: File, *, to: str = "table", video: File | None = None, study: File | None = None
+) -> "pd.DataFrame":
+    """Reads COCO, Pascal VOC, YOLO or a box table. Writes a box table or, `to="mot"`, a folder of MOTChallenge text."""
+    from lapbench.core.files import write_text
+    from lapbench.data.boxes import Tools, write_boxes
+    from lapbench.data.motchallenge import to_mot
+    from lapbench.study.formats import format_of, read_labels
+    from lapbench.video.finding import find_recordings
+
+    if to not in ("table", "mot"):
+        raise UserError(f"--to must be table or mot, not {to}")
+    workspace = _workspace(study)
+    if to == "mot":
+        table = _read_tracks(source)
+        if odd := [case for case in table["case"].unique() if Path(case).name != case]:
+            raise UserError(f"{source}: the case {some(odd)} cannot be a file's name")
+        for case, rows in table.groupby("case"):
+            write_text(Path(out, f"{case}.txt"), to_mot(rows))
+        return table
+    _check_out(out, source)
+    recordings = find_recordings([Path(video)], workspace.stills_fps) if video else {}
+    tools = workspace.params.read("tools", Tools)
+    table = read_labels(format_of(Path(source)), Path(source), recordings, workspace.stills_fps, tools)
+    write_boxes(Path(out), table)
+    return table
+
+
+def prune(study: File | None = None, days: float = 30) -> int:
+    """Removes a study's cached per-case results that no run has used for `days`, and returns their size in bytes."""
+    from lapbench.core.files import Cache
+    from lapbench.core.stage import cache_folder
+
+    if (root := _workspace(study).root) is None:
+        raise UserError("this folder is not a study; name one")
+    return Cache(cache_folder(root), "").prune(days)
 
 
 def score_grades(
@@ -228,9 +324,9 @@ def score_grades(
     return scores if len(scores) > 1 else next(iter(scores.values()))
 
 
-def score_tracks(truth: File, tracks: File) -> dict[str, Any]:
+def score_tracks(truth: File, tracks: File, identity: str = "operation") -> dict[str, Any]:
     """Scores box tables or MOTChallenge text, on the frames that the truth lists."""
-    from lapbench.data.boxes import check_same_footage, is_box_table, present
+    from lapbench.data.boxes import IDENTITIES, check_same_footage, is_box_table, present
     from lapbench.data.motchallenge import read_mot
     from lapbench.tracking import scoring
 
@@ -245,7 +341,9 @@ def score_tracks(truth: File, tracks: File) -> dict[str, Any]:
     if len(tables) == 2:
         check_same_footage(true, given, paths)
         _note_unmatched(true, given, tracks)
-    return scoring.score_tracks(true, given)
+    if IDENTITIES.get(identity) not in true:
+        raise UserError(f"{truth}: has no identities of the kind {identity}; the kinds are {some(IDENTITIES)}")
+    return scoring.score_tracks(true, given, IDENTITIES[identity])
 
 
 def score_boxes(truth: File, boxes: File) -> dict[str, Any]:
@@ -260,4 +358,4 @@ def score_boxes(truth: File, boxes: File) -> dict[str, Any]:
     _note_unmatched(true, given, boxes)
     if strange := sorted(set(given["tool"].dropna()) - set(true["tool"].dropna())):
         say(f"{boxes}: the truth holds no {some(strange)}, so those boxes are not scored.")
-    return scoring.score_boxes(true, given)
+    return scoring.score_boxes(true, given) | {"confusion": scoring.confusion(true, given)}

@@ -4,7 +4,7 @@ import pytest
 from lapbench import UserError
 from lapbench.data.boxes import consecutive_runs, read_boxes, write_boxes
 from lapbench.data.grades import read_ratings, vote
-from lapbench.data.m2cai16 import read_m2cai16
+from lapbench.data.stills import read_voc
 
 HEADER = "case,frame,time_s,width,height,x1,y1,x2,y2,tool,score,track\n"
 CLEAN = HEADER + "007,0,0.0,854,480,1.5,2,30,40,specimen_bag,0.5,1\n007,25,1.0,854,480,,,,,,,\n"
@@ -65,12 +65,14 @@ def test_a_formula_stays_text_and_comes_back_unchanged(tmp_path):
 def test_vote_is_the_majority_or_else_the_median(tmp_path):
     given = {"a": "155", "b": "135", "c": "2 4", "d": "3"}
     rows = [f"{case},Parkland,r{at},{grade}" for case, grades in given.items() for at, grade in enumerate(grades)]
-    votes = vote(read(tmp_path, "\n".join(["case,scale,rater,grade", *rows]), read_ratings))
+    votes = vote(
+        read(tmp_path, "\n".join(["case,scale,rater,grade", *rows]), lambda path: read_ratings(path, ["nassar"]))
+    )
     assert votes.to_numpy().tolist() == [["a", 5, True], ["b", 3, False], ["c", 2, False], ["d", 3, True]]
 
 
 def test_m2cai16_has_its_known_frames_and_runs(real_data):
-    boxes = read_m2cai16(real_data / "m2cai16-tool-locations", 25)
+    boxes = read_voc(real_data / "m2cai16-tool-locations", 25)
     frames = boxes.drop_duplicates(["case", "frame"])
     assert (len(frames), boxes["tool"].nunique()) == (2270, 7)
     runs = consecutive_runs(frames[["case", "frame"]], 5)

@@ -6,9 +6,10 @@ import pytest
 
 import lapbench
 from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
-from lapbench.data.m2cai16 import read_m2cai16
-from lapbench.detection.scoring import score_boxes
-from lapbench.detection.training import yolo_labels
+from lapbench.data.stills import read_voc
+from lapbench.detection.examples import Example
+from lapbench.detection.scoring import confusion, score_boxes
+from lapbench.detection.yolo_training import yolo_labels
 from lapbench.tracking.geometry import iou
 from tests.builders import box_table
 
@@ -32,6 +33,14 @@ def test_unlisted_frames_and_absent_tools_are_not_scored():
     assert score_boxes(TRUTH, TRUTH[:0])["map50"] == 0
 
 
+def test_the_confusion_matrix_by_hand():
+    found = TRUTH.assign(tool=["hook", "clipper", "hook", "hook"], score=[0.9, 0.9, 0.1, 0.9], x1=[70, 70, 70, 129])
+    assert confusion(TRUTH, found) == {
+        "tools": ["clipper", "hook", "none"],
+        "counts": [[0, 0, 0], [1, 1, 2], [0, 1, 0]],
+    }
+
+
 def test_tables_of_other_footage_are_refused(cli, tmp_path):
     for name, table in {"t": TRUTH, "case": TRUTH.assign(case="b"), "size": TRUTH.assign(width=640)}.items():
         write_boxes(tmp_path / f"{name}.csv", table)
@@ -53,7 +62,7 @@ def ultralytics_ap50(truth, found):
 
 
 def test_real_detections_score_as_in_ultralytics(real_data, cli, tmp_path):
-    truth = read_m2cai16(real_data / "m2cai16-tool-locations", 25).query("case in ['v02', 'v08']")
+    truth = read_voc(real_data / "m2cai16-tool-locations", 25).query("case in ['v02', 'v08']")
     write_boxes(tmp_path / "t.csv", truth)
     found = read_boxes(path := real_data / "detector/unseen-boxes.csv")
     expected = [ultralytics_ap50(rows, found[found["tool"] == tool]) for tool, rows in truth.groupby("tool")]
@@ -63,7 +72,10 @@ def test_real_detections_score_as_in_ultralytics(real_data, cli, tmp_path):
 
 def test_labels_are_cut_to_the_frame():
     rows = TRUTH[:1].assign(x1=-40, y1=120, x2=427, y2=600)
-    assert yolo_labels(rows, ["grasper", "hook"]) == "1 0.250000 0.625000 0.500000 0.750000\n"
+    assert (
+        yolo_labels(Example.of(np.zeros((480, 854, 3), np.uint8), rows, ["grasper", "hook"], 854))
+        == "1 0.250000 0.625000 0.500000 0.750000\n"
+    )
 
 
 def test_boxes_are_those_that_ultralytics_gives_for_the_same_file(real_data, tmp_path):

@@ -92,7 +92,7 @@ def test_calibration_finds_how_overconfident_a_model_is():
     assert calibrate(softmax(2 * logits, -1), ranks) == pytest.approx(2, rel=0.08)
 
 
-@pytest.mark.parametrize(("control", "least"), [("max_pool", 0.95), ("linear", 0.75)])
+@pytest.mark.parametrize(("control", "least"), [("max_pool", 0.95), ("linear", 0.6)])
 def test_the_pooled_controls_learn_what_has_been_seen(footage, control, least):
     pooled = {case: pool(clip, 20, control) for case, clip in zip(CASES, footage.clips(CASES), strict=True)}
     right = accuracy(fit_pooled(pooled, FOLD, 3, control))

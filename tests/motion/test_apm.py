@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from lapbench.data.boxes import present, write_boxes
-from lapbench.motion.apm import case_apms
+from lapbench.motion.apm import measure as measure_case
 from lapbench.motion.heatmap import heat_map
-from lapbench.motion.trajectories import MotionParams
+from lapbench.motion.settings import MotionParams
 from tests.builders import box_table
 
 
 @pytest.fixture
 def measure(params):
-    return lambda table: case_apms(table, params.read("motion", MotionParams))
+    return lambda table: measure_case(table, params.read("motion", MotionParams)).apms
 
 
 @pytest.mark.parametrize("fps", [1, 25, 29.97])

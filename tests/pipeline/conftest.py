@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import lapbench
+from lapbench.nets.registry import look_up
 from lapbench.nets.weights import fetch
 from lapbench.study.create import change_params
 
@@ -61,7 +62,8 @@ class Study:
 
 @pytest.fixture(scope="session")
 def new_study(tmp_path_factory, params):
-    fetch(params.values["backbone"]["weights"])
+    for name in (params.values["backbone"]["name"], "dinov2_s"):
+        fetch(look_up(name).source)
 
     def make(preset="demo", data=None, **changes):
         folder = tmp_path_factory.mktemp("study")

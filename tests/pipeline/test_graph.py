@@ -34,7 +34,7 @@ def test_params_are_those_that_a_stage_reads(name):
         for node in ast.walk(ast.parse(script.read_text()))
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "stage.read"
     }
-    assert {ITEM.sub("*", key) for key in read} == {ITEM.sub("*", key) for key in STAGES[name]["params"]}
+    assert {ITEM.sub("*", key) for key in read} == {ITEM.sub("*", key) for key in STAGES[name].get("params", [])}
 
 
 def leaves(values, prefix=""):
@@ -42,11 +42,11 @@ def leaves(values, prefix=""):
         yield from leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [f"{prefix}{key}"]
 
 
-def test_every_param_but_run_is_tracked(params):
-    keys = [ITEM.sub(r"\\w+", key) for stage in STAGES.values() for key in stage["params"]]
+def test_every_setting_but_run_is_tracked(params):
+    keys = [ITEM.sub(r"\\w+", key) for stage in STAGES.values() for key in stage.get("params", [])]
     keys += [entry["foreach"][2:-1] for entry in GRAPH.values() if "foreach" in entry]
     untracked = {leaf for leaf in leaves(params.values) if not any(re.match(rf"{key}(\.|$)", leaf) for key in keys)}
-    assert untracked == set(leaves({"run": params.values["run"]}))
+    assert untracked == {"format", *leaves({"run": params.values["run"]})}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_every_param_but_run_is_tracked(params):
         ("difficulty", "core data video nets"),
         ("detection", "core data video nets"),
         ("tracking", "core data video nets"),
-        ("motion", "core data"),
+        ("motion", "core data video"),
     ],
 )
 def test_packages_import_only_what_lies_below_them(package, allowed):

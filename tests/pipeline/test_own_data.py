@@ -40,7 +40,7 @@ def authors_repository(real_data, tmp_path_factory):
     root, source = tmp_path_factory.mktemp("authors"), real_data / "m2cai16-tool-locations"
     for folder in ("Annotations", "JPEGImages"):
         (root / source.name / folder).mkdir(parents=True)
-        for case in ("v01", "v02", "v07", "v08"):
+        for case in ("v01", "v02", "v08", "v09"):
             for file in sorted((source / folder).glob(f"{case}_*"))[:40]:
                 shutil.copyfile(file, root / source.name / folder / file.name)
     shutil.copyfile(file, root / source.name / folder / f"{file.stem}_flip.jpg")
@@ -57,13 +57,18 @@ def authors_repository(real_data, tmp_path_factory):
 
 
 def test_the_m2cai16_preset_fetches_its_data_and_skips_difficulty(new_study, authors_repository):
-    changes = {"download": {"m2cai16": authors_repository}, "detector": {"yolo11n": {"imgsz": 64, "epochs": 1}}}
+    changes = {"download": {"m2cai16": authors_repository}, "detector": {"dinov2": {"imgsz": 64, "epochs": 1}}}
+    changes |= {"trackers": ["ports", "bytetrack"]}
     study = new_study("m2cai16", **changes)
     assert "The difficulty stages are skipped: the study has no grades" in study.run("dvc", "repro")
-    result = study.json("results/instruments/yolo11n/detection.json")
-    assert result["parts"] == {"v01": "train", "v02": "test", "v07": "val", "v08": "test"}
+    result = study.json("results/instruments/dinov2/operation/detection.json")
+    assert result["parts"] == {"train": ["v01"], "val": ["v09"], "test": ["v02", "v08"]}
+    assert list(pd.read_csv(study.root / "reports/tables/detection_dinov2.csv")["Split"].str[:8]) == [
+        "By opera",
+        "By frame",
+    ]
     assert result["test"]["frames"] == 80
-    assert len(pd.read_csv(study.root / "reports/tables/tracking_yolo11n.csv")) >= 4
+    assert len(pd.read_csv(study.root / "reports/tables/tracking_dinov2.csv")) == 2
     assert "derived from the class" in (study.root / "reports/index.html").read_text()
 
 

@@ -15,6 +15,7 @@ SMALL = {
     "frames": {"size": 64, "w_max": 3},
     "split": {"min_cases": 3},
     "train": {"epochs": 2},
+    "evidence": {"steps": 10},
     "detector": {"yolo11n": {"imgsz": 64, "epochs": 1}},
 }
 
@@ -40,7 +41,7 @@ def test_everything_says_synthetic(study):
 
 
 def test_no_operation_is_on_both_sides(study):
-    cases = [set(pd.read_parquet(path)["case"]) for path in study.root.glob("work/holdout/yolo11n/*.parquet")]
+    cases = [set(pd.read_parquet(path)["case"]) for path in study.root.glob("work/holdout/yolo11n/operation/*.parquet")]
     assert sorted(map(len, cases)) == [1, 1, 1] and len(set.union(*cases)) == 3
 
 
@@ -67,7 +68,10 @@ def test_analyze_repeats_the_pipelines_predictions_on_the_phantom(study, tmp_pat
 def test_models_of_the_phantom_leave_real_video_alone(study, cli, tmp_path):
     from tests.builders import write_video
 
-    video, weights = write_video(tmp_path / "synthetic_001.mp4", range(20)), study.root / "models/detectors/yolo11n.pt"
+    video, weights = (
+        write_video(tmp_path / "synthetic_001.mp4", range(20)),
+        study.root / "models/detectors/yolo11n/operation.pt",
+    )
     for option in (("--study", study.root), ("--weights", weights)):
         assert cli("analyze", video, "--out", "out", *option)[0] == 0
         assert [path.name for path in (tmp_path / "out").iterdir()] == ["index.html"]

@@ -8,11 +8,12 @@ import pytest
 from lapbench.core.errors import Problems
 from lapbench.core.params import Params
 from lapbench.study.check import check_params
+from lapbench.study.create import PRESETS
 from tests.builders import write_video
 from tests.imports import ROOT
 
 
-@pytest.mark.parametrize("preset", ["demo", "m2cai16", "paper"])
+@pytest.mark.parametrize("preset", PRESETS)
 def test_presets_are_valid_and_keep_the_data_path_out_of_git(cli, tmp_path, preset):
     (tmp_path / "private ward").mkdir()
     assert cli("init", "study", "--preset", preset, "--data", "private ward")[0] == 0

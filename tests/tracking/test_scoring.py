@@ -1,9 +1,10 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from lapbench.tracking.benchmark import compare
+from lapbench.tracking.benchmark import score_rows
 from lapbench.tracking.scoring import score_tracks
 from tests.builders import box_table
 
@@ -32,20 +33,21 @@ def test_only_annotated_frames_count():
     assert score_tracks(TRUTH, TRUTH[:0])["hota"] == 0
 
 
-def test_the_best_tracker_is_chosen_on_validation_cases():
-    import pandas as pd
+def test_each_kind_of_identity_is_scored_against_its_own():
+    truth = TRUTH.assign(track_in_view=1 + (T >= 5))
+    assert [row["idf1"] for row in score_rows(truth, truth, truth, "test")] == [1, 1]
+    assert [row["idf1"] for row in score_rows(truth, truth, TRUTH, "test")] == [1, 0.5]
 
-    broken = TRUTH.assign(track=range(10))
-    truth = pd.concat([TRUTH, TRUTH.assign(case="b")])
-    tracks = {"x": pd.concat([broken, TRUTH.assign(case="b")]), "y": pd.concat([TRUTH, broken.assign(case="b")])}
-    result = compare(truth, truth.drop(columns="track"), tracks, {"a": "val", "b": "test"}, 0.5)
-    assert (result["best"], result["test"]["x"]["hota"], result["identities_derived"]) == ("y", 1, False)
+
+def test_intervals_resample_whole_cases():
+    truth = pd.concat(TRUTH.assign(case=case) for case in "abc")
+    scores = score_tracks(truth, truth.assign(track=np.where(truth["case"] == "a", 1 + truth["frame"] // 5, 1)))
+    assert scores["idf1"] == pytest.approx(5 / 6) and scores["intervals"]["idf1"][1] == 1
+    assert 0.5 <= scores["intervals"]["idf1"][0] <= 2 / 3
 
 
 def test_identities_are_derived_only_where_the_class_tells_them():
     second = np.where(T == 7, 400, np.nan)
     truth = box_table(T, ("grasper", 1, STILL, STILL), ("grasper", 2, second, STILL)).drop(columns="track")
-    found = truth.assign(run=truth["frame"] // 5)
-    result = compare(truth, found, {"x": TRUTH.assign(run=T.astype(int) // 5)}, {"a": "test"}, 0.5)
-    assert result["identities_derived"]
-    assert (result["test"]["one_per_class"]["frames"], result["test"]["one_per_class"]["hota"]) == (5, 1)
+    (row,) = score_rows(truth, truth.assign(run=truth["frame"] // 5), TRUTH.assign(run=T.astype(int) // 5), "test")
+    assert (row["frames"], row["hota"]) == (5, 1)

@@ -4,12 +4,14 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
+from lapbench.core.params import RunParams
 from lapbench.data.boxes import present, read_boxes, write_boxes
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.appearance import similarity
+from lapbench.tracking.benchmark import candidates, tune
 from lapbench.tracking.kalman import BoxFilter
-from lapbench.tracking.linking import link
-from lapbench.tracking.protocol import Detections, UniTrackParams
+from lapbench.tracking.linking import link, make_method
+from lapbench.tracking.protocol import BOXMOT, BoxmotParams, ByteTrackParams, Detections, UniTrackParams
 from lapbench.tracking.unitrack import UniTrack
 from lapbench.video.recordings import Recording
 from tests.builders import box_table, write_video
@@ -53,6 +55,19 @@ def test_a_track_never_changes_tool(method, blank):
 def test_a_video_with_no_tools_keeps_its_frames(method, blank):
     tracks = link(box_table(T, ("hook", 1, np.nan * T, T)), method, blank)
     assert (len(tracks), len(present(tracks))) == (40, 0)
+
+
+@pytest.mark.parametrize("name", BOXMOT)
+def test_any_boxmot_tracker_runs_by_its_name(name, blank, params):
+    method = make_method(name, BoxmotParams(buffer_s=1, options={}), params.read("run", RunParams))
+    tracks = present(link(box_table(T[:10], ("hook", 1, 100 + T[:10], 100 + 0 * T[:10])), method, blank))
+    assert tracks["track"].nunique() == 1 and len(tracks) >= 7
+
+
+def test_tuning_picks_the_settings_that_score_best(params):
+    truth = box_table(T, ("hook", 1, np.where((T > 1) & (T < 3), np.nan, 100), 100 + 0 * T))
+    settings = candidates("bytetrack", params.read("tracker.bytetrack", ByteTrackParams), {"buffer_s": [0.5, 5]})
+    assert tune("bytetrack", settings, truth, truth, {}, params.read("run", RunParams)).buffer_s == 5
 
 
 def test_trackers_say_when_they_lack_pixels(cli, tmp_path):

@@ -4,8 +4,9 @@ from PIL import Image
 
 import lapbench
 from lapbench import UserError
+from lapbench.video.finding import find_recordings
 from lapbench.video.frames import nearest
-from lapbench.video.recordings import Recording, find_recordings
+from lapbench.video.recordings import Recording
 from tests.builders import clock_image, read_clock, write_video
 
 AWKWARD = [
@@ -85,7 +86,7 @@ def test_stills_are_named_by_case_and_frame(tmp_path):
     (tmp_path / "op 7").mkdir()
     for name in ("v02_000400.jpg", "v02_000025.JPG", "v02_000400_flip.jpg", "._v02_000450.jpg", "op 7/50.png"):
         Image.new("RGB", (8, 8)).save(tmp_path / name)
-    found = find_recordings(tmp_path, 25)
+    found = find_recordings([tmp_path], 25)
     assert {case: [(f.index, f.time_s) for f in each.distinct_frames(25)] for case, each in found.items()} == {
         "v02": [(25, 1), (400, 16)],
         "op 7": [(50, 2)],

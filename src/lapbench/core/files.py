@@ -3,9 +3,10 @@
 import hashlib
 import json
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,7 +89,21 @@ class Cache:
         if not path.exists():
             with atomic(path) as partial:
                 make(partial)
+        with suppress(PermissionError):  # A shared cache can hold other users' files.
+            path.touch()
         return path
+
+    def prune(self, days: float) -> int:
+        """Removes what has not been used for so long, and returns its size in bytes."""
+        oldest = time.time() - days * 86_400
+        sizes = {
+            path: path.stat().st_size
+            for path in self.folder.rglob("*")
+            if path.is_file() and path.stat().st_mtime < oldest
+        }
+        for path in sizes:
+            path.unlink()
+        return sum(sizes.values())
 
     def fill(self, out: Path, key: object, make: Callable[[Path], object]) -> None:
         """Writes `out` from the cache."""

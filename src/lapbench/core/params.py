@@ -12,6 +12,8 @@ from lapbench.core.files import read_text
 
 T = TypeVar("T")
 
+FORMAT = 1
+
 Fraction = Annotated[float, Field(ge=0, le=1)]
 # These become parts of stage names and paths.
 Names = list[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]]
@@ -60,7 +62,10 @@ class Params:
 
     @classmethod
     def load(cls, path: Path) -> "Params":
-        return cls(path, load_yaml(path))
+        values = load_yaml(path)
+        if values.get("format", FORMAT) != FORMAT:
+            raise UserError(f"{path}: is in format {values['format']}, and this lapbench reads {FORMAT}; upgrade it")
+        return cls(path, values)
 
     @overload
     def read(self, key: str, kind: type[T]) -> T: ...

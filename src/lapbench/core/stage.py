@@ -22,6 +22,11 @@ def dvc_config(root: Path) -> Any:
     return Config(str(root.resolve() / ".dvc"))
 
 
+def cache_folder(root: Path) -> Path:
+    """Inside DVC's cache folder, which queued and temporary runs share with the workspace."""
+    return Path(dvc_config(root)["cache"].get("dir", root / ".dvc/cache")) / "lapbench"
+
+
 def data_folder(root: Path, params: Params) -> Path:
     """Where a study's data lies. `remote://NAME` is an alias in DVC's local config, which Git never sees."""
     folder = params.read("data.folder", str)
@@ -68,11 +73,9 @@ class Stage:
 
     @cached_property
     def cache(self) -> Cache:
-        """Inside DVC's cache folder, which queued and temporary runs share with the workspace."""
         code = [Path(dep) for dep in self._entry["deps"] if dep.startswith(("src/", "stages/"))]
         files = sorted(file for dep in code for file in (dep.rglob("*.py") if dep.is_dir() else [dep]))
-        folder = Path(dvc_config(Path())["cache"].get("dir", ".dvc/cache")) / "lapbench"
-        return Cache(folder, digest(digest_files(files), [version(name) for name in LIBRARIES]))
+        return Cache(cache_folder(Path()), digest(digest_files(files), [version(name) for name in LIBRARIES]))
 
 
 def run(main: Callable[..., None]) -> None:

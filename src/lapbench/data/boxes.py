@@ -17,7 +17,9 @@ KEY = ["case", "frame"]
 FRAME = [*KEY, "time_s", "width", "height"]
 BOX = ["x1", "y1", "x2", "y2"]
 COLUMNS = [*FRAME, *BOX, "tool"]
-OPTIONAL = ["score", "track", "run"]
+# An identity lasts for the operation, or until the instrument leaves the body, or the view.
+IDENTITIES = {"operation": "track", "in_body": "track_in_body", "in_view": "track_in_view"}
+OPTIONAL = ["score", *IDENTITIES.values(), "run"]
 
 
 def tool_name(text: str) -> str:
@@ -71,16 +73,16 @@ def consecutive_runs(frames: pd.DataFrame, min_frames: int) -> pd.DataFrame:
     return frames.assign(run=run)[run.groupby(run).transform("size") >= min_frames]
 
 
-def _read_tracks(table: Table, boxes: pd.DataFrame) -> pd.Series:
+def _read_tracks(table: Table, boxes: pd.DataFrame, column: str) -> pd.Series:
     """Identities as numbers. Names such as `left` are numbered in order of appearance."""
-    cells = table.cells["track"].mask(table.cells["track"].isin(MISSING))
+    cells = table.cells[column].mask(table.cells[column].isin(MISSING))
     if cells.dropna().drop_duplicates().str.contains(r"[^\d\s.,+-]").any():
         track = pd.Series(pd.factorize(cells)[0] + 1.0, cells.index).where(cells.notna())
     else:
-        track = table.numbers("track", optional=True, whole=True)
+        track = table.numbers(column, optional=True, whole=True)
     track = track.where(boxes["x1"].notna() & (track >= 0))  # Trackers write -1 for a box they left unlinked.
     twice = track.notna() & boxes.assign(track=track).duplicated([*KEY, "track"])
-    table.refuse(twice, "has two boxes in one frame", "track")
+    table.refuse(twice, "has two boxes in one frame", column)
     return track.astype("Int64")
 
 
@@ -109,8 +111,8 @@ def read_boxes(path: Path) -> pd.DataFrame:
         table.refuse(filled & score.isna(), "the box has no score, though others do")
         table.refuse((score < 0) | (score > 1), "is not between 0 and 1", "score")
         boxes["score"] = score
-    if "track" in table.cells:
-        boxes["track"] = _read_tracks(table, boxes)
+    for column in table.cells.columns.intersection(list(IDENTITIES.values())):
+        boxes[column] = _read_tracks(table, boxes, column)
     if "run" in table.cells:
         boxes["run"] = table.numbers("run", whole=True).astype(int)
     boxes = boxes.sort_values(KEY, kind="stable")

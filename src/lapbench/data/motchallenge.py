@@ -7,7 +7,7 @@ import pandas as pd
 
 from lapbench.core.errors import UserError
 from lapbench.core.files import read_text
-from lapbench.data.boxes import with_empty_frames
+from lapbench.data.boxes import BOX, present, with_empty_frames
 from lapbench.data.tables import parse
 
 FIELDS = ["frame", "id", "x", "y", "w", "h", "conf", "", "", ""]
@@ -34,3 +34,12 @@ def read_mot(path: Path, case: str, *, truth: bool) -> pd.DataFrame:
         boxes = boxes[table.numbers("conf", optional=True) != 0]
     frames = pd.DataFrame({"case": case, "frame": np.arange(frame.max() if len(frame) else 1)})
     return with_empty_frames(boxes, frames.assign(time_s=np.nan, width=np.nan, height=np.nan))
+
+
+def to_mot(tracks: pd.DataFrame) -> str:
+    """One case's tracks."""
+    rows = present(tracks).dropna(subset="track").assign(score=lambda rows: rows.get("score", 1.0))
+    return "".join(
+        f"{frame + 1},{track},{x1 + 1:.2f},{y1 + 1:.2f},{x2 - x1:.2f},{y2 - y1:.2f},{score:.4f},-1,-1,-1\n"
+        for frame, track, score, x1, y1, x2, y2 in rows[["frame", "track", "score", *BOX]].itertuples(index=False)
+    )

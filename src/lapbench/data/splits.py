@@ -1,7 +1,7 @@
 """Splits into training, validation and test. The unit is always the operation, or a group of operations."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from lapbench.core.files import digest
 from lapbench.core.params import Section
 
 PARTS = ("train", "val", "test")
+# The APM paper's 70/15/15.
+PAPER_CUTS = (0.7, 0.85)
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Ledger = dict[str, dict[str, int]]
@@ -35,10 +37,14 @@ class SplitParams(Section):
         return self
 
 
+Part = Share | Annotated[list[str], Field(min_length=1)] | Literal["published"]
+Holdouts = list[Annotated[str, Field(pattern=r"^(operation|frame|fold_[1-9]\d*_of_[1-9]\d*)$")]]
+
+
 class HoldoutParams(Section):
     seed: int
-    val: Share | Annotated[list[str], Field(min_length=1)]
-    test: Share | Annotated[list[str], Field(min_length=1)]
+    val: Part
+    test: Part
     fps: PositiveFloat
 
 
@@ -49,7 +55,8 @@ def deal(counts: pd.DataFrame, shares: Sequence[float], salt: object, fixed: Map
     held, piles = np.zeros_like(wanted), {}
     for unit in sorted(own, key=lambda unit: (unit not in fixed, digest(salt, unit))):
         lack = (wanted - held).round(9)
-        need = list(zip(-(held @ own[unit] > 0).astype(int), lack @ own[unit], lack.sum(1), strict=True))
+        new_kinds = (held == 0) @ (own[unit] > 0).astype(int)
+        need = list(zip(np.array(shares) > 0, new_kinds, lack @ own[unit], lack.sum(1), strict=True))
         piles[unit] = fixed.get(unit, need.index(max(need)))
         held[piles[unit]] += own[unit]
     return piles
@@ -106,19 +113,45 @@ def shuffle_grades(split: pd.DataFrame, seed: int) -> pd.DataFrame:
     return split.assign(grade=split["case"].map(grades), shuffled=True)
 
 
-def holdout_split(cases: Sequence[str], params: HoldoutParams) -> dict[str, str]:
-    """The part of each case that has boxes."""
-    wanted = {"val": params.val, "test": params.test}
-    named = [(case, PARTS.index(part)) for part, value in wanted.items() if isinstance(value, list) for case in value]
-    fixed = dict(named)
-    if unknown := sorted(set(fixed) - set(cases)):
-        raise UserError(f"params.yaml: holdout names {some(unknown)}, but the cases with boxes are {some(cases)}")
-    if len(fixed) < len(named):
+def _by_operation(boxes: pd.DataFrame, shown: pd.DataFrame, params: HoldoutParams) -> dict[str, int]:
+    named, shares = [], []
+    for pile, value in enumerate((params.val, params.test), 1):
+        if value == "published":
+            if "part" not in boxes:
+                raise UserError("params.yaml: holdout is `published`, but this format of data has no published split")
+            value = sorted(set(boxes.loc[boxes["part"] == PARTS[pile], "case"]))
+        shares.append(value if isinstance(value, float) else len(value) / len(shown))
+        named += [] if isinstance(value, float) else [(case, pile) for case in value]
+    if unknown := sorted({case for case, _ in named} - set(shown.index)):
+        raise UserError(f"params.yaml: holdout names {some(unknown)}, but the cases with boxes are {some(shown.index)}")
+    if len(fixed := dict(named)) < len(named):
         raise UserError("params.yaml: holdout names a case twice; an operation can be in one part only")
-    shares = [len(value) / len(cases) if isinstance(value, list) else value for value in wanted.values()]
-    piles = deal(pd.DataFrame({"cases": 1}, index=list(cases)), [1 - sum(shares), *shares], params.seed, fixed)
-    if len(set(piles.values())) < len(PARTS):
+    # A part that is given by name takes no other case.
+    wanted = np.where(np.isin(range(3), list(fixed.values())), 0, [round(1 - sum(shares), 6), *shares]).clip(0)
+    return deal(shown.drop(list(fixed)), (wanted / (wanted.sum() or 1)).tolist(), params.seed, {}) | fixed
+
+
+def holdout_split(boxes: pd.DataFrame, params: HoldoutParams, kind: str = "operation") -> pd.Series:
+    """Each row's part. Operations are dealt so that every part has every tool, as far as they allow.
+
+    `frame` deals single frames as the APM paper does. `fold_2_of_4` is one fold of a cross-validation by operation.
+    """
+    if kind == "frame":
+        frames = boxes.groupby(["case", "frame"]).ngroup()
+        drawn = np.random.default_rng(params.seed).permutation(frames.nunique())[frames] / frames.nunique()
+        return pd.Series(np.array(PARTS)[np.searchsorted(PAPER_CUTS, drawn, "right")], boxes.index)
+    shown = pd.crosstab(boxes["case"], boxes["tool"].fillna("")).clip(upper=1)
+    if kind == "operation":
+        piles = _by_operation(boxes, shown, params)
+        untrained = isinstance(params.val, float) and isinstance(params.test, float) and params.val + params.test >= 1
+        needed = 2 if untrained else 3
+    else:
+        fold, folds = map(int, kind.split("_")[1::2])
+        dealt, needed = deal(shown, [1 / folds] * folds, params.seed, {}), 3
+        piles = {case: {fold - 1: 2, fold % folds: 1}.get(pile, 0) for case, pile in dealt.items()}
+    if len(set(piles.values())) < needed:
         raise UserError(
-            f"boxes from {len(cases)} operations are too few: training, validation and test each need one of their own"
+            f"boxes from {len(shown)} operations are too few for the holdout {kind}: training, validation and test "
+            "each need one of their own"
         )
-    return {case: PARTS[pile] for case, pile in sorted(piles.items())}
+    return boxes["case"].map(piles).map(PARTS.__getitem__)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,9 @@ from lapbench.core.files import read_text
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_LINES = 30
+MAX_MB = 1000
+# What people call the column `case`.
+CASE_ALIASES = ("case_id", "video", "video_id", "file")
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "-"]
 # What a spreadsheet would run as a formula.
 FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
@@ -87,15 +92,56 @@ class Table:
             refuse(~missing & ((values % 1 != 0) | (values.abs() > 2**53)), "is not a whole number")
         return pd.Series(values.to_numpy()[codes], self.cells.index)
 
+    def seconds(self, column: str, *, optional: bool = False) -> pd.Series:
+        """A time as seconds or as `1:02:03`. `2:03` is minutes and seconds."""
+        clock = self.cells[column].str.extract(r"^(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)$").fillna({0: "0"})
+        timed = clock[1].notna()
+        values = Table(self.path, self.cells[~timed]).numbers(column, optional=optional).reindex(self.cells.index)
+        values[timed] = clock[timed].replace(",", ".", regex=True).astype(float) @ [3600, 60, 1]
+        self.refuse(values < 0, "is negative", column)
+        return values
+
+
+def _names(line: str, delimiter: str) -> list[str]:
+    names = [plain_name(name).strip('"') for name in next(csv.reader([line], delimiter=delimiter), [])]
+    if "case" not in names and (aliases := [name for name in CASE_ALIASES if name in names]):
+        names[names.index(aliases[0])] = "case"
+    return names
+
+
+def _sheet_as_text(path: Path) -> str:
+    """A workbook's first visible sheet, with cells as they show: 7 in the format 000 is `007`."""
+    from openpyxl import load_workbook
+
+    def shown(cell: Any) -> object:
+        padded = isinstance(cell.value, int) and not cell.number_format.strip("0")
+        return str(cell.value).zfill(len(cell.number_format)) if padded else cell.value
+
+    text = io.StringIO()
+    try:
+        with path.open("rb") as file:
+            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+            sheet = next(each for each in sheets if each.sheet_state == "visible")
+            sheet.reset_dimensions()
+            csv.writer(text, lineterminator="\n").writerows(map(shown, row) for row in sheet.iter_rows())
+    except (BadZipFile, KeyError, ValueError, SyntaxError):
+        raise UserError(f"{path}: cannot be read as an Excel workbook; save it as .xlsx with no password") from None
+    return text.getvalue()
+
 
 def find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     """The line, delimiter and column names that hold most of the required names."""
     candidates = [
-        (number, delimiter, [plain_name(name) for name in next(csv.reader([line], delimiter=delimiter), [])])
+        (number, delimiter, _names(line, delimiter))
         for number, line in enumerate(line[:10_000].replace("\0", "") for line in lines[:HEADER_WITHIN_LINES])
         for delimiter in DELIMITERS
     ]
-    return max(candidates, key=lambda found: len(set(required) & {name.strip('"') for name in found[2]}))
+    most = max(len(set(required) & set(names)) for *_, names in candidates)
+    # A title can hold a required name too, but a header has more names beside it than a title has.
+    return max(
+        (found for found in candidates if len(set(required) & set(found[2])) == most),
+        key=lambda found: sum(map(bool, found[2])) > 1,
+    )
 
 
 def parse(path: Path, text: str, delimiter: str, names: Sequence[str], first_line: int) -> Table:
@@ -116,9 +162,11 @@ def parse(path: Path, text: str, delimiter: str, names: Sequence[str], first_lin
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """Reads a table whose header, perhaps below a title, holds the required columns."""
-    lines = read_text(path).split("\n", HEADER_WITHIN_LINES)
+    if path.is_file() and path.stat().st_size > MAX_MB * 1e6:
+        raise UserError(f"{path}: is larger than the limit of {MAX_MB} MB for a table; split it by case")
+    text = _sheet_as_text(path) if path.suffix.lower() == ".xlsx" else read_text(path)
+    lines = text.split("\n", HEADER_WITHIN_LINES)
     number, delimiter, names = find_header(lines, required)
-    names = [name.strip('"') for name in names]
     if absent := [name for name in required if name not in names]:
         raise UserError(f"{path}: has no column {', '.join(absent)}; the header must hold {','.join(required)}")
     if twice := {name for name in names if name and names.count(name) > 1}:

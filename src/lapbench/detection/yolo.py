@@ -20,7 +20,9 @@ from torch.utils._pytree import tree_map_only  # noqa: E402
 from ultralytics import YOLO  # noqa: E402
 from ultralytics.data import utils as data_utils  # noqa: E402
 from ultralytics.models.yolo.detect import DetectionTrainer  # noqa: E402
+from ultralytics.nn.modules import Bottleneck, Conv, Detect  # noqa: E402, F401
 from ultralytics.utils import callbacks, torch_utils  # noqa: E402
+from ultralytics.utils.loss import v8DetectionLoss as DetectionLoss  # noqa: E402, F401
 
 callbacks.add_integration_callbacks = lambda instance: None
 data_utils.check_font = lambda font: None  # It downloads a font for plots that we do not ask for.

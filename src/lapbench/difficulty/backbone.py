@@ -37,7 +37,7 @@ class Backbone(nn.Module):
         if pretrained:
             load_pretrained(self.network, weights_of(params))
         if not isinstance(self.network, VideoMAE):
-            self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.network.to(memory_format=torch.channels_last)
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(getattr(record, name)))
 

@@ -50,7 +50,7 @@ class Comparison:
         blind = blind_controls(like, like.truth if design == "cv" else single.ranks["train"], self.tau)
         votes = pd.DataFrame({"case": like.cases, "grade": [self.splits.truth[case] for case in like.cases]})
         scores = human_scores(self.ratings, votes) | blind | {name: summarise(*term) for name, term in terms.items()}
-        result = {"cases": len(like.cases), "scores": scores}
+        result: dict[str, Any] = {"cases": len(like.cases), "scores": scores}
         if design == "val":
             return result
         result["timelines"] = {name: _timeline(own[0]) for name, own in runs.items()}

@@ -14,7 +14,7 @@ from lapbench.difficulty.predictions import Predictions
 from lapbench.difficulty.summary import mean_score, summarise
 
 # The random controls are means over as many seeded draws as make this many cases.
-DRAWN_CASES = 6000
+DRAWN_CASES = 20_000
 
 
 def blind_controls(like: Predictions, known_ranks: np.ndarray, tau: float) -> dict[str, dict[str, Any]]:

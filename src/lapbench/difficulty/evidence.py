@@ -13,13 +13,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool1d, gelu, pad, softplus
 
-from lapbench.core.files import atomic
 from lapbench.core.params import Section
 from lapbench.difficulty import ordinal
 from lapbench.difficulty.reduction import Reduction
 from lapbench.difficulty.settings import BackboneParams, EvidenceParams, FramesParams
 from lapbench.difficulty.variables import Variable
-from lapbench.nets.weights import read_checkpoint
+from lapbench.nets.weights import read_checkpoint, write_checkpoint
 
 # At most this many moments are named, this many frames apart, each with this share of the strongest one's weight.
 MOMENTS, APART, WEAKEST_MOMENT = 3, 5, 0.3
@@ -44,7 +43,7 @@ class Accumulator(nn.Module):
     def __init__(self, card: EvidenceCard) -> None:
         super().__init__()
         self.card, params = card, card.params
-        members, places, cues = params.members, card.backbone.grid**2, params.cues * len(params.average_frames)
+        members, places, cues = params.members, card.backbone.grid**2, params.cues
         self.reduction = Reduction(card.channels, params.components)
         self.hidden = nn.Parameter(
             0.5 * torch.randn(params.components, members * params.width) / params.components**0.5
@@ -63,8 +62,8 @@ class Accumulator(nn.Module):
         params = self.card.params
         hidden = gelu(reduced @ self.hidden + self.place).mean(2).unflatten(-1, (params.members, -1))
         cues = torch.einsum("btmh,mhc->bmct", hidden, self.cue).flatten(1, 2)
-        averages = [avg_pool1d(pad(cues, (count - 1, 0)), count, 1) for count in params.average_frames]
-        return torch.cat([each.unflatten(1, (params.members, -1)) for each in averages], 2)
+        averages = avg_pool1d(pad(cues, (params.average_frames - 1, 0)), params.average_frames, 1)
+        return averages.unflatten(1, (params.members, -1))
 
     def forward(self, reduced: Tensor, variables: Tensor) -> Tensor:
         """Each member's log probabilities, (batch, members, windows, grades)."""
@@ -73,8 +72,10 @@ class Accumulator(nn.Module):
         severity = (softplus(self.importance)[..., None] * levels).sum(2)
         seen = torch.arange(1, frames.w_max + 1, device=reduced.device) / frames.w_max
         offset, gain = self.time @ torch.stack([torch.ones_like(seen), 2 * (1 - seen), 4 * (1 - seen) ** 4])
-        severity = (severity + offset) * gain.exp() + (variables @ self.preoperative)[..., None]
-        return ordinal.log_probabilities(severity, ordinal.thresholds(self.cuts)[:, None])
+        severity = severity + offset + (variables @ self.preoperative)[..., None]
+        return ordinal.log_probabilities(
+            severity * gain.exp(), ordinal.thresholds(self.cuts)[:, None] * gain.exp()[..., None]
+        )
 
     def combine(self, members: Tensor) -> Tensor:
         """(..., members, windows, grades) log probabilities to calibrated ones, (..., windows, grades)."""
@@ -97,7 +98,7 @@ class Accumulator(nn.Module):
         frames, params = self.card.frames, self.card.params
         cues = self.cues(self._whole(clip))[0] * softplus(self.importance)[..., None]
         # A moving average peaks after what raised it.
-        lag = torch.tensor(params.average_frames).repeat_interleave(params.cues) // 2
+        lag = params.average_frames // 2
         answers = []
         for count in range(frames.per_window, len(clip) + 1, frames.per_window):
             level, frame = cues[..., :count].max(-1)
@@ -111,8 +112,7 @@ class Accumulator(nn.Module):
         return answers
 
     def save(self, path: Path) -> None:
-        with atomic(path) as partial, partial.open("wb") as file:
-            torch.save({"card": self.card.model_dump(), "state": self.state_dict()}, file)
+        write_checkpoint(path, {"card": self.card.model_dump(), "state": self.state_dict()})
 
     @classmethod
     def load(cls, path: Path) -> "Accumulator":

@@ -18,6 +18,8 @@ from lapbench.difficulty.variables import describe, standardise
 TEMPERATURES = np.geomspace(0.25, 4, 41)
 # The validation cases are few, so the temperature has a prior around 1: the standard deviation of its logarithm.
 TEMPERATURE_PRIOR = 0.4
+# The head's few numbers have much further to go than a weight of the layers below.
+HEAD_SPEED = 4
 
 
 def calibrate(probabilities: np.ndarray, ranks: np.ndarray) -> float:
@@ -49,7 +51,9 @@ def fit_evidence(
     reduced = torch.stack([model.reduction(torch.tensor(clip)) for clip in clips])
     looks = params.patient_shift * model.reduction(openings(clips, footage.frames.per_window))[:, None]
     numbers, ranks = torch.tensor(standardise(model.card.variables, known)), torch.tensor(fold.ranks["train"])
-    optimiser = torch.optim.Adam(model.parameters(), params.lr)
+    head = [model.importance, model.cuts, model.time, model.preoperative]
+    groups = [{"params": [model.hidden, model.place, model.cue]}, {"params": head, "lr": HEAD_SPEED * params.lr}]
+    optimiser = torch.optim.Adam(groups, params.lr)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, params.steps)
 
     def penalty() -> Tensor:

@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lapbench.core.files import atomic
 from lapbench.core.params import Section
 from lapbench.difficulty.reduction import Reduction
 from lapbench.difficulty.settings import BackboneParams, FramesParams, Snapshots, TransformerParams
 from lapbench.difficulty.snapshots import snapshot_indices
 from lapbench.difficulty.surgprod import SurgPrOD
 from lapbench.nets.hardware import Hardware
-from lapbench.nets.weights import read_checkpoint
+from lapbench.nets.weights import read_checkpoint, write_checkpoint
 
 
 class Card(Section):
@@ -74,8 +73,7 @@ class Grader(nn.Module):
         return np.concatenate(probabilities)[:count]
 
     def save(self, path: Path, **extras: object) -> None:
-        with atomic(path) as partial, partial.open("wb") as file:
-            torch.save({"card": self.card.model_dump(), "state": self.state_dict(), **extras}, file)
+        write_checkpoint(path, {"card": self.card.model_dump(), "state": self.state_dict(), **extras})
 
     @classmethod
     def load(cls, path: Path) -> "Grader":

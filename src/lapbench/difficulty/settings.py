@@ -110,7 +110,7 @@ class EvidenceParams(Section):
     components: PositiveInt
     width: PositiveInt
     cues: PositiveInt
-    average_frames: Annotated[list[PositiveInt], Field(min_length=1)]
+    average_frames: PositiveInt
     members: PositiveInt
     steps: PositiveInt
     batch: PositiveInt

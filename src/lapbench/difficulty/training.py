@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.nn.functional import nll_loss
 
 from lapbench.core.errors import UserError
-from lapbench.core.files import atomic
 from lapbench.core.progress import progress, say
 from lapbench.difficulty import metrics
 from lapbench.difficulty.grader import Card, Grader
@@ -21,7 +20,7 @@ from lapbench.difficulty.reduction import Reduction, openings
 from lapbench.difficulty.settings import TrainParams
 from lapbench.nets.hardware import Hardware
 from lapbench.nets.memory import PeakMemory
-from lapbench.nets.weights import read_checkpoint
+from lapbench.nets.weights import read_checkpoint, write_checkpoint
 
 LR_DROP = 0.1
 
@@ -105,7 +104,6 @@ def fit(
         cost = val_loss if tau is None else -float(metrics.mean_es(ranks["val"], probabilities, tau).mean())
         if cost < done["best_cost"]:
             done |= {"best_cost": cost, "best": deepcopy(grader.state_dict())}
-        with atomic(unfinished) as partial:
-            torch.save(done | {"state": grader.state_dict(), "optimiser": optimiser.state_dict()}, partial)
+        write_checkpoint(unfinished, done | {"state": grader.state_dict(), "optimiser": optimiser.state_dict()})
     grader.load_state_dict(done["best"])
     return grader, {name: done[name] for name in ("history", "peak_bytes")}

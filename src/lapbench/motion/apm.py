@@ -1,60 +1,79 @@
-"""The five automated performance metrics of Arad et al. (2025), equations 1 to 5."""
+"""One case's APMs: the paper's in pixels, and with its video the corrected ones; for the whole and for each phase."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from lapbench.data.boxes import looked_at, present, usual_step_s
-from lapbench.motion.trajectories import MotionParams, Stretch, stretches
+from lapbench.motion.pixel import pixel_apms
+from lapbench.motion.settings import MotionParams
 
-RATES = ("velocity", "acceleration", "jerk")
-APMS = ("path_length", *RATES, "working_area")
+if TYPE_CHECKING:
+    from lapbench.motion.corrected import Motion
+    from lapbench.video.recordings import Recording
 
-
-def _pooled(parts: Sequence[Stretch], duration_s: float) -> dict[str, float | None]:
-    path = sum(float(np.linalg.norm(np.diff(part.position, axis=0), axis=1).sum()) for part in parts)
-    low, high = np.percentile(np.concatenate([part.position for part in parts]), [2.5, 97.5], axis=0)
-    moved = any(part.rates for part in parts)
-    values: dict[str, float | None] = {"path_length": path * 60 / duration_s if moved else None}
-    for rank, name in enumerate(RATES):
-        known = [part.rates[rank] for part in parts if len(part.rates) > rank]
-        values[name] = float(np.concatenate(known).mean()) if known else None
-    return values | {"working_area": float((high - low).prod()), "total_path": path}
+NO_VIDEO = "There is no video, so the camera's motion is not known."
+# A working tool has been changed for another once that has been in view for this long.
+CHANGED_S = 2.0
 
 
-def _weighted_mean(tools: dict[str, dict[str, Any]], name: str) -> float | None:
-    known = [tool for tool in tools.values() if tool[name] is not None]
-    weights = [tool["frames_in_view"] for tool in known]
-    return float(np.average([tool[name] for tool in known], weights=weights)) if known else None
+def tool_changes(tracks: pd.DataFrame, holding_tools: Sequence[str], step_s: float) -> int:
+    """How often the one working tool in view, which is any that does not just hold, gave way to another kind."""
+    working = present(tracks).loc[lambda rows: ~rows["tool"].isin(holding_tools), ["frame", "tool"]].drop_duplicates()
+    tools = working.drop_duplicates("frame", keep=False).sort_values("frame")["tool"]
+    tools = tools[tools.groupby((tools != tools.shift()).cumsum()).transform("size") * step_s >= CHANGED_S]
+    return max(0, int((tools != tools.shift()).sum()) - 1)
 
 
-def case_apms(table: pd.DataFrame, params: MotionParams) -> dict[str, Any]:
-    """One case's APMs in pixels. A figure that the tracks cannot support is None."""
-    frames = looked_at(table)
+@dataclass(frozen=True)
+class Measured:
+    apms: dict[str, Any]
+    frames: pd.DataFrame
+    """The frames looked at, with `phase`, and `own` for those that count as this surgeon's."""
+    motion: "Motion | None"
+
+
+def measure(
+    tracks: pd.DataFrame,
+    params: MotionParams,
+    recording: "Recording | None" = None,
+    phases: pd.Series | None = None,
+    left_out_s: Sequence[tuple[float, float]] = (),
+) -> Measured:
+    """`phases` names the phase that starts at each frame number. `left_out_s` is time that is someone else's."""
+    frames = looked_at(tracks).assign(own=True, phase=None)
     step_s = float(np.nan_to_num(usual_step_s(frames["time_s"].to_numpy())))
-    # The time between runs of stills is not video that we have.
-    runs = frames.groupby(frames.get("run", frames["case"]))["time_s"]
-    duration_s = float((runs.max() - runs.min() + step_s).sum())
-    tools = {
-        tool: _pooled(list(stretches(rows, frames, step_s, params)), duration_s)
-        | {"frames_in_view": rows["frame"].nunique(), "time_in_view_s": rows["frame"].nunique() * step_s}
-        | {"tracks": rows["track"].nunique()}
-        for tool, rows in present(table).dropna(subset="track").groupby("tool")
-    }
-    return {
-        "pixel": {name: _weighted_mean(tools, name) for name in APMS}
-        | {"total_path": sum(tool["total_path"] or 0.0 for tool in tools.values())},
-        "corrected": None,
-        "corrected_reason": "The camera's motion is not estimated, so only the paper's pixel figures are given.",
-        "duration_s": duration_s,
+    for start_s, end_s in left_out_s:
+        frames["own"] &= ~frames["time_s"].between(start_s, end_s, "left")
+    if phases is not None:
+        frames["phase"] = phases.reindex(frames["frame"], method="ffill").to_numpy()
+    motion, reason = None, NO_VIDEO
+    if recording is not None:
+        from lapbench.motion.corrected import Motion
+        from lapbench.motion.scene import observe
+
+        motion = Motion.of(observe(tracks, recording), step_s, params.corrected)
+        reason = "No instrument was tracked through frames in which the camera's motion could be measured."
+
+    def part(chosen: pd.Series) -> dict[str, Any]:
+        own = frames[chosen].assign(run=((chosen != chosen.shift()) | (frames.get("run", chosen).diff() != 0)).cumsum())
+        rows = tracks[tracks["frame"].isin(own["frame"])]
+        values = pixel_apms(rows, own, step_s, params) | {"corrected": None, "corrected_reason": reason}
+        if motion:
+            corrected, coverage = motion.summary(lambda numbers: numbers.isin(own["frame"]))
+            why = f"Only {coverage['measured_share']:.0%} of the instruments' time in view could be measured."
+            values |= {"corrected": corrected, "corrected_reason": None if corrected else why, "coverage": coverage}
+        return values | {"tool_changes": tool_changes(rows, params.corrected.holding_tools, step_s)}
+
+    apms = part(frames["own"]) | {
         "fps": 1 / step_s if step_s else None,
-        "width": int(frames["width"].iloc[0]),
-        "height": int(frames["height"].iloc[0]),
-        "tools": tools,
+        **{name: int(frames[name].iloc[0]) for name in ("width", "height")},
+        "left_out_s": float((~frames["own"]).sum() * step_s),
+        "phases": {name: part(frames["own"] & (frames["phase"] == name)) for name in frames["phase"].dropna().unique()},
     }
-
-
-def apms(table: pd.DataFrame, params: MotionParams) -> dict[str, dict[str, Any]]:
-    return {case: case_apms(rows, params) for case, rows in table.groupby("case")}
+    if motion:
+        apms["view"] = {"diameter_px": motion.scene.view.diameter, "circular": motion.scene.view.circular}
+    return Measured(apms, frames, motion)

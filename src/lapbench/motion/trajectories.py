@@ -2,24 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, NonNegativeFloat, PositiveFloat
 from scipy.interpolate import make_interp_spline
 from scipy.signal import savgol_filter
 
-from lapbench.core.params import Section
+from lapbench.motion.settings import MotionParams
 
 # Times in tables are rounded; a departure from an even grid this small is not real.
 ROUNDING_S = 1e-3
-
-
-class MotionParams(Section):
-    window_s: PositiveFloat
-    order: Annotated[int, Field(ge=3, le=7)]
-    gap_s: NonNegativeFloat
 
 
 @dataclass(frozen=True)
@@ -54,7 +46,7 @@ def stretches(rows: pd.DataFrame, frames: pd.DataFrame, step_s: float, params: M
     time_s, place = rows["time_s"].to_numpy(), np.searchsorted(frames["frame"], rows["frame"])
     centres = (rows[["x1", "y1"]].to_numpy() + rows[["x2", "y2"]].to_numpy()) / 2
     broken = (np.diff(rows["track"].to_numpy(int)) != 0) | (np.diff(place) != 1)
-    broken |= np.diff(time_s) > max(params.gap_s, 1.5 * step_s)
+    broken |= (np.diff(frames["run"].to_numpy()[place]) != 0) | (np.diff(time_s) > max(params.gap_s, 1.5 * step_s))
     cuts = np.flatnonzero(broken) + 1
     for times, points in zip(np.split(time_s, cuts), np.split(centres, cuts), strict=True):
         yield smooth(times, points, params)

@@ -47,6 +47,12 @@ def _from_hub(name: str) -> Path:
     return Path(cached if isinstance(cached, str) else hf_hub_download(f"{owner}/{repo}", file))
 
 
+def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
+    """Through a file object: given a path, torch writes that path's name into the file."""
+    with atomic(path) as partial, partial.open("wb") as file:
+        torch.save(checkpoint, file)
+
+
 def read_checkpoint(path: Path) -> dict[str, Any]:
     """Reads tensors and plain values. Code in a file is never run."""
     from safetensors import SafetensorError

@@ -7,6 +7,8 @@ import numpy as np
 from lapbench.phantom.curves import Wander, ease, pulse
 
 PORTS_MM = {"left": (-100, 25, 36), "lower": (45, 92, 36), "right": (100, -15, 36)}
+# Where the lower port lies instead when both graspers come from the left, so that their order says nothing.
+SAME_SIDE_MM = (-85, 65, 36)
 WORKING_TOOLS = ("hook", "bipolar", "scissors", "clipper", "irrigator")
 # The share of the way from port to target at which a tip is inside the body but out of view.
 PARKED = 0.3
@@ -40,12 +42,15 @@ def _reaching(rng: np.random.Generator, time_s: np.ndarray, duration_s: float, h
     return targets[reach] * (1 - done) + targets[reach + 1] * done + 0.12 * tremor
 
 
-def draw_instruments(rng: np.random.Generator, time_s: np.ndarray, duration_s: float) -> list[Instrument]:
+def draw_instruments(
+    rng: np.random.Generator, time_s: np.ndarray, duration_s: float, same_side: bool
+) -> list[Instrument]:
     """Two identical graspers, a specimen bag, and five tools that take turns in the right-hand port.
 
     The left grasper leaves the view once and the body once. The lower one is exchanged for the bag and comes back.
     """
-    ports = {name: np.array(place) + rng.uniform(-1, 1, 3) * (8, 14, 3) for name, place in PORTS_MM.items()}
+    layout = PORTS_MM | ({"lower": SAME_SIDE_MM} if same_side else {})
+    ports = {name: np.array(place) + rng.uniform(-1, 1, 3) * (8, 14, 3) for name, place in layout.items()}
     end_s = duration_s + RAMP_S
     out_s, bag_s = rng.uniform(0.55, 0.8) * duration_s, rng.uniform(0.35, 0.6) * duration_s
     back_s = bag_s + rng.uniform(0.2, 0.28) * duration_s

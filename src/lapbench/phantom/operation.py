@@ -61,7 +61,9 @@ class Operation:
         )
         self.grades = grades({finding.name: finding.level for finding in self.findings})
         self.camera = Camera(self._rng("camera"), self.time_s, duration_s, params.width, params.height)
-        self.instruments = draw_instruments(self._rng("instruments"), self.time_s, duration_s)
+        self.instruments = draw_instruments(
+            self._rng("instruments"), self.time_s, duration_s, self.tracked and number % 2 == 1
+        )
 
     def _rng(self, stream: str) -> np.random.Generator:
         return np.random.default_rng([*self._seed, STREAMS.index(stream)])

@@ -2,6 +2,7 @@
 phantoms: []
 downloads: [m2cai16]
 scales: []
+holdouts: [operation, frame]
 download:
   m2cai16:
     url: https://github.com/ajin12/tooldetection
@@ -10,13 +11,8 @@ download:
 data:
   folder: work/download/m2cai16
   format: m2cai16
-# v02, v06, v07 and v08 hold all seven tools, so each part gets at least one of them.
+  terms: Jin et al. 2018, on Cholec80 (Twinanda et al. 2016); non-commercial, CC BY-NC-SA 4.0
+# Only v02, v06, v07 and v08 hold all seven tools: two of them train, and two test.
 holdout:
-  val: [v07]
+  val: [v09]
   test: [v02, v08]
-detector:
-  yolo11n: {imgsz: 320, epochs: 40, lr: 0.002, scale: 0.5, flipud: 0.5, mosaic: 1.0}
-tracker:
-  botsort: {buffer_s: 3}
-  bytetrack: {buffer_s: 3}
-  unitrack: {buffer_s: 3, motion: false, side: 640}

@@ -2,6 +2,7 @@
 phantoms: []
 baselines: [videomae_s, endovit]
 detectors: [yolo11m]
+holdouts: [operation, frame]
 data: {folder: "remote://data"}
 backbone: {name: moco_v2}
 transformer: {layers: 4, heads: 4, width: 128, bottleneck: after, shared: false, dropout: 0.0}

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from lapbench.report.figures import COLOURS, WIDTH_IN, finish, panels, styles, whole_ticks
+from lapbench.report.figures import COLOURS, WIDTH_IN, confusion_matrix, finish, panels, styles, whole_ticks
 from lapbench.report.page import Picture
 
 Results = Mapping[str, Any]
@@ -49,16 +49,7 @@ def curves(name: str, title: str, scores: Results, synthetic: bool) -> Picture:
 def confusions(name: str, title: str, scores: Results, synthetic: bool) -> Picture:
     figure, axes = panels(len(scores), 2.2, columns=4)
     for panel, (method, each) in zip(axes, scores.items(), strict=True):
-        counts, ticks = np.array(each["confusion"]), (range(len(each["grades"])), each["grades"])
-        shares = counts / counts.sum(1, keepdims=True).clip(1)
-        panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for (row, column), share in np.ndenumerate(shares):
-            colour = "white" if share > 0.6 else "black"
-            panel.text(column, row, f"{share:.0%}", ha="center", va="center", fontsize=7, color=colour)
-        panel.set_xticks(*ticks)
-        panel.set_yticks(*ticks)
-        panel.set(xlabel="named", ylabel="true")
-        panel.set_title(method, fontsize=9)
+        confusion_matrix(panel, np.array(each["confusion"]), each["grades"], method)
     return finish(figure, name, title, synthetic)
 
 

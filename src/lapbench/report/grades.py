@@ -40,3 +40,14 @@ def file_section(scale: str, scores: Mapping[str, Any], synthetic: bool) -> Sect
     if "difference" in scores:
         tables.append(differences_table(f"differences_{scale}", "Minus the other file", {ours: scores["difference"]}))
     return Section(title, f"Means over {scores['runs']} runs.", [*tables, windows], pictures, synthetic)
+
+
+def last_answers_section(answers: Sequence[Mapping[str, Any]]) -> Section:
+    rows = pd.DataFrame(
+        {"Case": each["case"], "Scale": each["scale"].title(), "Seen up to": clock(each["seen_s"])}
+        | {"Likeliest grade": each["grade"], "Probability": each["probability"]}
+        for each in answers
+    )
+    table = Table("grades", "The grade at the last window", rows, {"Likeliest grade": "d", "Probability": ".2f"})
+    text = "Each case's page has its grade minute by minute."
+    return Section("Difficulty", text, [table], synthetic=any(each["synthetic"] for each in answers))

@@ -1,111 +1,122 @@
-"""The detection, tracking and motion parts of a report."""
+"""The detection and tracking parts of the benchmark's report, and how accurate the APMs are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from lapbench.core.errors import some
 from lapbench.report import figures
-from lapbench.report.page import Section, Table
+from lapbench.report.page import Section, Table, with_interval
 
 TRACKERS = {
+    "ports": "Port-aware",
     "botsort": "BoT-SORT",
     "bytetrack": "ByteTrack",
     "unitrack": "UniTrack",
     "one_per_class": "Control: one identity per class",
+    "left_to_right": "Control: slots, left to right",
 }
-TRACK_SCORES = {"mota": "MOTA", "hota": "HOTA", "idf1": "IDF1", "deta": "DetA", "assa": "AssA"}
-PARTS = {"test": "Test", "val": "Validation"}
-APMS = {
-    "path_length": "Path length (px/min)",
-    "velocity": "Speed (px/s)",
-    "acceleration": "Acceleration (px/s²)",
-    "jerk": "Jerk (px/s³)",
-    "working_area": "Working area (px²)",
-    "total_path": "Total path (px)",
+TRACK_SCORES = {"hota": "HOTA", "deta": "DetA", "assa": "AssA", "mota": "MOTA", "idf1": "IDF1"}
+IDENTITIES = {"operation": "Whole operation", "in_body": "While in the body", "in_view": "While in view"}
+HOLDOUTS = {"operation": "By operation", "frame": "By frame (operations seen in training)"}
+ERRORS = {
+    "path_length": "Path length",
+    "velocity": "Speed",
+    "acceleration": "Acceleration",
+    "jerk": "Jerk",
+    "working_area": "Working area",
+    "path_length_mm": "Path length in mm",
+    "measured_share": "Time measured",
 }
-APM_FORMATS = dict.fromkeys(APMS.values(), ",.0f")
-MOTION_TEXT = (
-    "Motion of the instruments' boxes in the picture. It includes the camera's own movement and the detector's errors, "
-    "and compares only between videos of one size and frame rate. These figures describe motion; they do not grade "
-    "the surgeon."
-)
-MOST_HEAT_MAPS = 24
 
 Results = Mapping[str, Any]
 
 
-def detection_section(detector: str, result: Results, synthetic: bool) -> Section:
-    rows = []
-    for part, label in PARTS.items():
-        scores = result[part]
-        boxes = sum(tool["boxes"] for tool in scores["tools"].values())
-        rows.append((label, "All (mean)", scores["map50"], scores["map"], boxes))
-        rows += [(label, name, tool["ap50"], tool["ap"], tool["boxes"]) for name, tool in scores["tools"].items()]
-    table = Table(
-        f"detection_{detector}",
-        "Average precision on operations that the detector was not trained on",
-        pd.DataFrame(rows, columns=["Part", "Tool", "AP50", "AP50-95", "Boxes"]),
-        {"AP50": ".3f", "AP50-95": ".3f", "Boxes": "d"},
-        "A tool that a part never shows is not listed, and is not in its mean.",
+def tracker_label(name: str) -> str:
+    return TRACKERS.get(name) or (f"{name.removeprefix('file:')} (file)" if ":" in name else name)
+
+
+def _holdout_label(name: str) -> str:
+    return HOLDOUTS.get(name) or f"By operation, {name.replace('_', ' ')}"
+
+
+def detection_section(detector: str, holdouts: Results, synthetic: bool) -> Section:
+    means = pd.DataFrame(
+        {"Split": _holdout_label(name), "mAP50": own["test"]["map50"], "mAP50-95": own["test"]["map"]}
+        | {"Validation mAP50": own["val"]["map50"], "Test cases": some(own["parts"]["test"])}
+        for name, own in holdouts.items()
     )
-    cases = {part: some(case for case, own in result["parts"].items() if own == part) for part in ("train", *PARTS)}
-    text = f"Split by operation. Training: {cases['train']}. Validation: {cases['val']}. Test: {cases['test']}."
-    return Section(f"Detection: {detector}", text, [table], synthetic=synthetic)
+    if len(folds := means[[name.startswith("fold") for name in holdouts]]) > 1:
+        means.loc[len(means)] = {"Split": "Mean of the folds", **folds.mean(numeric_only=True)}
+    by_tool = pd.DataFrame(
+        {"Split": _holdout_label(name), "Tool": tool if scores else f"{tool} (absent from the test frames)"}
+        | {"AP50": scores.get("ap50"), "AP50-95": scores.get("ap"), "Boxes": scores.get("boxes", 0)}
+        for name, own in holdouts.items()
+        for tool in own["tools"]
+        for scores in [own["test"]["tools"].get(tool, {})]
+    )
+    formats = dict.fromkeys(["mAP50", "mAP50-95", "Validation mAP50", "AP50", "AP50-95"], ".3f") | {"Boxes": "d"}
+    tables = [
+        Table(f"detection_{detector}", "Mean average precision", means, formats, "An absent tool is not in the mean."),
+        Table(f"detection_{detector}_by_tool", "Average precision by tool", by_tool, formats, folded=len(holdouts) > 2),
+    ]
+    confusions = {
+        _holdout_label(name): own["test"]["confusion"] for name, own in holdouts.items() if own["test"]["tools"]
+    }
+    pictures = [figures.tool_confusions(f"confusions_{detector}", confusions, synthetic)] if confusions else []
+    parts = holdouts["operation"]["parts"]
+    text = f"By operation, training is on {some(parts['train']) or 'none'} and validation on {some(parts['val'])}."
+    return Section(f"Detection: {detector}", text, tables, pictures, synthetic)
+
+
+def _tracking_row(row: Results) -> dict[str, Any]:
+    cells = {"Identity": IDENTITIES[row["identity"]], "Frames/s": row["fps"], "Tracker": tracker_label(row["tracker"])}
+    for key, column in TRACK_SCORES.items():
+        cells |= with_interval(column, row[key], row.get("intervals", {}).get(key))
+    chosen = ", ".join(f"{key} {row['settings'][key]}" for key in row.get("tuned", []))
+    return cells | {
+        "Switches": row["id_switches"],
+        "Speed (frames/s)": row.get("frames_per_s"),
+        "Tuned to": chosen or None,
+    }
 
 
 def tracking_section(detector: str, result: Results, synthetic: bool) -> Section:
-    title, best = f"Tracking: {detector}", TRACKERS[result["best"]]
-    text = f"All trackers link the same detections. {best} has the best validation HOTA of them, and gives the APMs."
-    if not result["val"]:
+    best = tracker_label(result["best"])
+    text = f"All link the same detections. {best} has the best validation HOTA of the trackers, and gives the APMs."
+    if not result["validation_hota"]:
         text = f"No validation frames have identities to score against, so the first tracker, {best}, gives the APMs."
-    rows = [
-        {"Part": label, "Tracker": TRACKERS[name]}
-        | {column: scores[key] for key, column in TRACK_SCORES.items()}
-        | {"Identity switches": scores["id_switches"], "Sequences": scores["sequences"], "Frames": scores["frames"]}
-        for part, label in PARTS.items()
-        for name, scores in result[part].items()
-    ]
-    note = (
-        "The labels hold no identities. They were derived from the class, in sequences that never show two tools of "
-        "one class, which favours the control."
-        if result["identities_derived"]
-        else "Identities are those of the labels."
+    origin = "Identities are those of the labels."
+    if result["identities_derived"]:
+        origin = (
+            "The labels hold no identities. They were derived from the class, in sequences that never show two tools "
+            "of one class, which favours the controls."
+        )
+    formats = dict.fromkeys(TRACK_SCORES.values(), ".3f") | {
+        "Frames/s": ".3g",
+        "Switches": "d",
+        "Speed (frames/s)": ",.0f",
+    }
+    tables = []
+    for part, title in (("test", "Trackers on the test cases"), ("val", "Trackers on the validation cases")):
+        if rows := [row for row in result["rows"] if row["part"] == part]:
+            rows.sort(key=lambda row: (list(IDENTITIES).index(row["identity"]), -row["rate"]))
+            note = f"{origin} {rows[0]['sequences']} sequences; with three or more, 95% intervals resample them."
+            name = f"tracking_{detector}" + "_validation" * (part == "val")
+            tables.append(Table(name, title, pd.DataFrame(map(_tracking_row, rows)), formats, note, part == "val"))
+    return Section(f"Tracking: {detector}", text, tables, synthetic=synthetic)
+
+
+def errors_section(detector: str, errors: Sequence[Results]) -> Section:
+    rows = pd.DataFrame(errors).rename(columns=ERRORS | {"boxes": "Boxes", "method": "Method", "cases": "Cases"})
+    note = "The median over the held-out cases of the error's size, relative to the true value."
+    table = Table(
+        f"apm_errors_{detector}",
+        "Error of each APM",
+        rows,
+        dict.fromkeys(ERRORS.values(), ".1%") | {"Cases": "d"},
+        note,
     )
-    formats = dict.fromkeys(TRACK_SCORES.values(), ".3f") | dict.fromkeys(
-        ["Identity switches", "Sequences", "Frames"], "d"
-    )
-    tables = [Table(f"tracking_{detector}", "Trackers", pd.DataFrame(rows), formats, note)] if rows else []
-    return Section(title, text, tables, synthetic=synthetic)
-
-
-def _apms(values: Results) -> dict[str, float | None]:
-    return {label: values[name] for name, label in APMS.items()}
-
-
-def motion_section(name: str, title: str, apms: Results, heat_maps: Results, synthetic: bool) -> Section:
-    if not apms:
-        return Section(title, "There are no consecutive frames to measure motion on.", synthetic=synthetic)
-    cases = [
-        {"Case": case, **_apms(each["pixel"]), "Video (s)": each["duration_s"], "Frames/s": each["fps"]}
-        | {"Frame (px)": f"{each['width']}×{each['height']}"}
-        for case, each in apms.items()
-    ]
-    note = "Means over the tools, weighted by time in view; total path is their sum. A dash: too little was tracked."
-    formats = APM_FORMATS | {"Video (s)": ",.1f", "Frames/s": ".3g"}
-    tables = [Table(f"apm_{name}", "Automated performance metrics", pd.DataFrame(cases), formats, note)]
-    tools = [
-        {"Case": case, "Tool": tool, "In view (s)": values["time_in_view_s"], **_apms(values)}
-        for case, each in apms.items()
-        for tool, values in each["tools"].items()
-    ]
-    if tools:
-        formats = APM_FORMATS | {"In view (s)": ",.1f"}
-        tables.append(Table(f"usage_{name}", "Usage time and motion by tool", pd.DataFrame(tools), formats))
-    maps = list(heat_maps.items())
-    pictures = [
-        figures.heat_maps(f"heat_maps_{name}_{page}", dict(maps[start : start + MOST_HEAT_MAPS]), synthetic)
-        for page, start in enumerate(range(0, len(maps), MOST_HEAT_MAPS), 1)
-    ]
-    return Section(title, MOTION_TEXT, tables, pictures, synthetic)
+    text = "The phantom knows where each tip really went, with the camera's motion, parallax and breathing taken out."
+    return Section(f"How accurate the APMs are: {detector}", text, [table], synthetic=True)

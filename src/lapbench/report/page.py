@@ -4,13 +4,23 @@ import base64
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lapbench.core.files import atomic, write_text
 from lapbench.data.tables import to_csv
+
+# The page's only script, and the only one that its policy lets run: a click on the timeline seeks the video.
+SCRIPT = """
+for (const lane of document.querySelectorAll(".lane[data-end]")) lane.onclick = (click) => {
+  const box = lane.getBoundingClientRect();
+  document.querySelector("video").currentTime = lane.dataset.end * (click.clientX - box.left) / box.width;
+};
+"""
 
 
 def labelled(title: str, synthetic: bool) -> str:
@@ -37,6 +47,8 @@ class Table:
     note: str = ""
     folded: bool = False
     """Whether the page hides it until asked."""
+    links: Mapping[str, str] = field(default_factory=dict)
+    """Where the first column's cells lead."""
 
     @property
     def columns(self) -> list[str]:
@@ -77,6 +89,22 @@ class Picture:
         return "data:image/png;base64," + base64.b64encode(self.png).decode()
 
 
+class Card(NamedTuple):
+    label: str
+    value: str
+    unit: str
+    meaning: str
+    standing: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    spans: pd.DataFrame
+    """`lane, kind, start_s, end_s`."""
+    end_s: float
+    video: str | None
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -84,14 +112,24 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     synthetic: bool = False
+    cards: list[Card] = field(default_factory=list)
+    timeline: Timeline | None = None
 
 
-def write_page(path: Path, title: str, summary: list[str], sections: list[Section], synthetic: bool) -> None:
+def write_page(
+    path: Path,
+    title: str,
+    summary: list[str],
+    sections: list[Section],
+    synthetic: bool,
+    links: Mapping[str, str] | None = None,
+    back: str | None = None,
+) -> None:
     templates = FileSystemLoader(Path(__file__).parent / "templates")
     template = Environment(loader=templates, autoescape=True, undefined=StrictUndefined).get_template("page.html")
-    write_text(
-        path, template.render(title=title, summary=summary, sections=sections, synthetic=synthetic, labelled=labelled)
-    )
+    content = {"title": title, "summary": summary, "sections": sections, "links": links or {}, "back": back}
+    script = {"script": SCRIPT, "script_hash": base64.b64encode(sha256(SCRIPT.encode()).digest()).decode()}
+    write_text(path, template.render(**content, **script, synthetic=synthetic, labelled=labelled, clock=clock))
 
 
 def write_parts(folder: Path, sections: list[Section]) -> None:

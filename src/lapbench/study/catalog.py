@@ -5,15 +5,20 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from lapbench.core.errors import UserError, some
+from lapbench.core.errors import UserError
 from lapbench.core.files import read_text, write_text
-from lapbench.video.recordings import Recording, find_recordings
+from lapbench.video.recordings import Recording
 
 
 class Entry(BaseModel):
     name: str
     digest: str
     synthetic: bool
+    files: list[Path]
+    """Within the data folder."""
+    stills: list[int]
+    start_s: float
+    excluded_s: tuple[tuple[float, float], ...]
 
 
 class Catalog(BaseModel):
@@ -27,15 +32,21 @@ class Catalog(BaseModel):
     def only(self, cases: Iterable[str]) -> "Catalog":
         return Catalog(stills_fps=self.stills_fps, cases={case: self.cases[case] for case in sorted(set(cases))})
 
-    def key(self, case: str) -> tuple[str, float]:
+    def key(self, case: str) -> object:
         """What a cached result made from this case's footage depends on."""
-        return self.cases[case].digest, self.stills_fps
+        entry = self.cases[case]
+        return entry.digest, entry.start_s, entry.excluded_s, self.stills_fps
+
+    def _recording(self, entry: Entry, folder: Path) -> Recording:
+        first, *later = files = [folder / file for file in entry.files]
+        if not first.exists():
+            raise UserError(f"{folder}: no longer holds {entry.name}; run `dvc repro`")
+        stills = dict(zip(entry.stills, files, strict=False))
+        path, parts = (first.parent, ()) if stills else (first, tuple(later))
+        return Recording(path, parts, stills, self.stills_fps, entry.start_s, entry.excluded_s)
 
     def recordings(self, folder: Path) -> dict[str, Recording]:
-        found = find_recordings(folder, self.stills_fps)
-        if gone := [entry.name for entry in self.cases.values() if entry.name not in found]:
-            raise UserError(f"{folder}: no longer holds {some(gone)}; run `dvc repro`")
-        return {case: found[entry.name] for case, entry in self.cases.items()}
+        return {case: self._recording(entry, folder) for case, entry in self.cases.items()}
 
     def save(self, path: Path) -> None:
         write_text(path, self.model_dump_json(indent=2))

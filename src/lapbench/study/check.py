@@ -6,20 +6,23 @@ from typing import Any
 from pydantic import PositiveInt
 
 from lapbench.core.errors import Problems, UserError, suggest
+from lapbench.core.files import Cache, read_json
 from lapbench.core.params import Fraction, Names, Params, RunParams, Section
-from lapbench.core.stage import data_folder
+from lapbench.core.progress import say
+from lapbench.core.stage import cache_folder, data_folder
 from lapbench.data.boxes import Tools
 from lapbench.data.download import DownloadParams
 from lapbench.data.grades import Grades, grades_in_use, vote
-from lapbench.data.splits import HoldoutParams, SplitParams, holdout_split, stratified_split
-from lapbench.detection.settings import DetectorParams, DetectParams
+from lapbench.data.splits import HoldoutParams, Holdouts, SplitParams, holdout_split, stratified_split
+from lapbench.detection.settings import DetectParams
+from lapbench.detection.settings import params_of as detector_params
 from lapbench.difficulty import settings as difficulty
-from lapbench.motion.trajectories import MotionParams
+from lapbench.motion.settings import MotionParams
 from lapbench.phantom.operation import PhantomParams
-from lapbench.study.inventory import DataParams, graded_cases, take_inventory
+from lapbench.study.inventory import DataParams, Wanted, take_inventory
 from lapbench.study.workspace import Workspace
-from lapbench.tracking.benchmark import CONTROL
-from lapbench.tracking.protocol import Trackers, params_of
+from lapbench.tracking.benchmark import candidates
+from lapbench.tracking.protocol import Trackers, TrackingParams, params_of
 
 
 class ScoreParams(Section):
@@ -30,17 +33,16 @@ class RunsParams(Section):
     min_frames: PositiveInt
 
 
-class ControlParams(Section):
-    high_score: Fraction
-
-
 class AblationParams(Section):
     base: difficulty.Snapshots
     values: dict[difficulty.Axis, list[int]]
 
 
 SECTIONS: dict[str, Any] = {
-    **dict.fromkeys(("phantoms", "downloads", "scales", "baselines", "plugins", "submissions", "detectors"), Names),
+    **dict.fromkeys(
+        ("phantoms", "downloads", "scales", "baselines", "plugins", "submissions", "detectors", "track_files"), Names
+    ),
+    "format": int,
     "ablations": list[difficulty.Axis],
     "trackers": Trackers,
     "seeds": difficulty.Seeds,
@@ -65,10 +67,13 @@ SECTIONS: dict[str, Any] = {
     "ablation": AblationParams,
     "tools": Tools,
     "holdout": HoldoutParams,
-    "detector": dict[str, DetectorParams],
+    "holdouts": Holdouts,
+    "detector": dict,
     "detect": DetectParams,
     "runs": RunsParams,
     "tracker": dict,
+    "tuning": dict[str, dict[str, list[Any]]],
+    "tracking": TrackingParams,
     "motion": MotionParams,
 }
 # Each name in a list needs its entry in these sections.
@@ -79,7 +84,7 @@ ENTRIES = {
     "baselines": ["baseline"],
     "plugins": ["plugin"],
     "detectors": ["detector"],
-    "trackers": ["tracker"],
+    "trackers": ["tracker", "tuning"],
 }
 
 
@@ -99,7 +104,12 @@ def check_params(params: Params, problems: Problems) -> dict[str, Any]:
                 params.read(key, Any)
     for name in valid.get("tracker", []):
         with problems.gather():
-            params.read(f"tracker.{name}", ControlParams if name == CONTROL else params_of(name))
+            candidates(name, params.read(f"tracker.{name}", params_of(name)), valid.get("tuning", {}).get(name, {}))
+    for name in valid.get("detector", []):
+        with problems.gather():
+            params.read(f"detector.{name}", detector_params(name))
+    if "operation" not in valid.get("holdouts", ["operation"]):
+        problems.add(f"{params.path}: holdouts must hold operation, on which the trackers and APMs rest")
     if ablation := valid.get("ablation"):
         for axis, values in ablation.values.items():
             with problems.gather():
@@ -119,23 +129,32 @@ def check_study(workspace: Workspace) -> list[str]:
             if not folder.exists() and (valid.get("phantoms") or valid.get("downloads")):
                 notes.append("There is no data to check yet: `dvc repro` will simulate or fetch it.")
             else:
-                notes = _check_data(folder, valid, problems)
+                notes = _check_data(workspace.root, folder, valid, problems)
+    if problems.messages:
+        say("\n".join(notes))
     problems.raise_any()
     return notes
 
 
-def _check_data(folder: Path, valid: dict[str, Any], problems: Problems) -> list[str]:
-    scales = [scale for scale in valid["scales"] if scale in valid["grades"]]
-    tools = valid["tools"] if valid["detectors"] else None
-    found = take_inventory(folder, valid["data"], grades_in_use(scales, valid["grades"]), tools)
-    if {"split", "variables"} <= set(valid):
-        for scale, ratings in found.ratings.groupby("scale"):
-            with problems.gather():
-                cases = graded_cases(found, folder, valid["variables"], valid["split"].group_by)
-                stratified_split(vote(ratings).merge(cases[["case", "key", "group"]]), valid["split"], scale, {})
-    if tools and "holdout" in valid:
+def _check_data(root: Path, folder: Path, valid: dict[str, Any], problems: Problems) -> list[str]:
+    grades = grades_in_use([scale for scale in valid["scales"] if scale in valid["grades"]], valid["grades"])
+    tools, split = valid["tools"] if valid["detectors"] else None, valid.get("split")
+    wanted = Wanted(grades, tools, valid.get("variables", []), split and split.group_by)
+    found = take_inventory(folder, valid["data"], wanted, Cache(cache_folder(root), "check"), problems)
+    notes = found.notes
+    for scale, ratings in found.ratings.groupby("scale") if split else []:
         with problems.gather():
-            holdout_split(sorted(set(found.boxes["case"])), valid["holdout"])
-    kind = "synthetic " if found.catalog.synthetic else ""
+            ledger = read_json(path) if (path := root / "splits" / f"{scale}.json").exists() else {}
+            votes = vote(ratings).merge(found.graded[["case", "key", "group"]])
+            rare = (
+                stratified_split(votes, valid["split"], scale, ledger).query("part == 'rare'").groupby("grade").size()
+            )
+            notes += [
+                f"{scale}: grade {grade} is too rare to split, with {count} cases." for grade, count in rare.items()
+            ]
+    for kind in valid.get("holdouts", []) if len(found.boxes) and "holdout" in valid else []:
+        with problems.gather():
+            holdout_split(found.boxes, valid["holdout"], kind)
     graded, boxed = found.ratings["case"].nunique(), found.boxes["case"].nunique()
-    return [f"{len(found.catalog.cases)} {kind}recordings: {graded} with grades, {boxed} with boxes.", *found.notes]
+    count = f"{len(found.catalog.cases)} {'synthetic ' * found.catalog.synthetic}recordings"
+    return [f"{count}: {graded} with grades, {boxed} with boxes.", *notes]

@@ -9,17 +9,18 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from lapbench.core.errors import UserError, suggest
+from lapbench.core.errors import Problems, UserError, suggest
 from lapbench.core.files import read_text, write_text
 from lapbench.core.params import load_yaml
 from lapbench.core.progress import say
 from lapbench.core.stage import dvc_config
 from lapbench.data.grades import read_ratings
-from lapbench.study.inventory import label_file
+from lapbench.study.formats import PUBLIC, label_file
 from lapbench.study.template import PACKAGE, TEMPLATE, is_study
-from lapbench.video.recordings import find_recordings
+from lapbench.video.finding import find_recordings
 
-PRESETS = ("demo", "statistics", "m2cai16", "paper")
+PRESETS = ("demo", "statistics", "tracking", "m2cai16", "cholec80_boxes", "cholectrack20", "paper")
+SIMULATED = ("demo", "statistics", "tracking")
 CODE = {
     "dvc.yaml": TEMPLATE / "dvc.yaml",
     "stages": TEMPLATE / "stages",
@@ -66,23 +67,23 @@ def _layers(preset: str, data: Path | None) -> list[dict[str, Any]]:
     """What differs from the demo's params: the preset, and the branches that the data cannot feed."""
     if preset not in PRESETS:
         raise UserError(f"there is no preset {preset}; {suggest(preset, PRESETS)}")
-    if preset == "paper" and data is None:
-        raise UserError("the paper preset needs your videos and labels: give --data FOLDER")
+    if preset not in (*SIMULATED, "m2cai16") and data is None:
+        raise UserError(f"the {preset} preset needs the footage and its labels: give --data FOLDER")
     layers = [] if preset == "demo" else [load_yaml(PACKAGE / "presets" / f"{preset}.yaml")]
-    synthetic = preset in ("demo", "statistics")
+    synthetic = preset in SIMULATED
     if data is not None:
         synthetic = False
-        with suppress(UserError):  # `lapbench check` lists what is wrong with the footage.
-            synthetic = next(iter(find_recordings(data, 1).values())).is_synthetic()
+        with suppress(UserError, StopIteration):  # `lapbench check` lists what is wrong with the footage.
+            synthetic = next(iter(find_recordings([data], 1, (), Problems()).values())).is_synthetic()
     if not synthetic:
         layers.insert(0, load_yaml(PACKAGE / "presets" / "real_footage.yaml"))
-    if data is not None and preset != "m2cai16":
-        if grades := label_file(data, "grades.csv"):
+    if data is not None and preset not in PUBLIC:
+        if grades := label_file(data, "grades"):
             layers.append(_scales_in(grades))
         else:
             layers.append({"scales": []})
             say(f"{data} has no grades.csv, so the difficulty stages are skipped (scales: [] in params.yaml).")
-        if not label_file(data, "boxes.csv"):
+        if not label_file(data, "boxes"):
             layers.append({"detectors": []})
             say(f"{data} has no boxes.csv, so the instrument stages are skipped (detectors: [] in params.yaml).")
     return layers
@@ -90,10 +91,25 @@ def _layers(preset: str, data: Path | None) -> list[dict[str, Any]]:
 
 def _scales_in(path: Path) -> dict[str, Any]:
     """Only scales that params.yaml defines are named: anything else in that column is the user's text, not for Git."""
-    known, found = load_yaml(TEMPLATE / "params.yaml")["grades"], set(read_ratings(path)["scale"])
+    known = list(load_yaml(TEMPLATE / "params.yaml")["grades"])
+    try:
+        found = set(read_ratings(path, known)["scale"])
+    except UserError as error:
+        say(f"{error}\nMend that, or name your own scale in params.yaml; then list the scales there.")
+        return {}
     for scale in sorted(found - set(known)):
         say(f"{path}: to use the scale {scale}, add it to scales, grades and sca_blocks in params.yaml.")
     return {"scales": [scale for scale in known if scale in found]}
+
+
+def _lacking(values: dict[str, Any]) -> dict[str, Any]:
+    """The sections and settings that are newer than a study, with their defaults."""
+    defaults = load_yaml(TEMPLATE / "params.yaml")
+    return {
+        key: {name: each for name, each in default.items() if name not in values[key]} if key in values else default
+        for key, default in defaults.items()
+        if key not in values or (isinstance(default, dict) and isinstance(values[key], dict))
+    }
 
 
 def configure(root: Path, data: Path | None = None) -> None:
@@ -128,7 +144,7 @@ def create_study(root: Path, preset: str, data: Path | None, upgrade: bool) -> N
             raise UserError(f"{root}: is not a study, so there is nothing to upgrade")
         if _git(root, "status", "--porcelain", "--", *CODE):
             raise UserError(f"{root}: the study's code has changes that an upgrade would overwrite; commit them first")
-        params = change_params(root / "params.yaml", own_data) if data else None
+        params = change_params(root / "params.yaml", [_lacking(load_yaml(root / "params.yaml")), *own_data])
     else:
         if root.exists() and (not root.is_dir() or any(root.iterdir())):
             raise UserError(f"{root}: already exists and is not empty; to refresh a study's code, add --upgrade")
@@ -139,8 +155,7 @@ def create_study(root: Path, preset: str, data: Path | None, upgrade: bool) -> N
     for key, value in (("user.name", "lapbench"), ("user.email", "lapbench@localhost")):
         if not _git(root, "config", key, check=False):
             _git(root, "config", key, value)
-    if params:
-        write_text(root / "params.yaml", params)
+    write_text(root / "params.yaml", params)
     if not PACKAGE.is_relative_to(root.resolve() / "src"):
         _copy_code(root)
     configure(root, data)

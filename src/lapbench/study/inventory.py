@@ -1,28 +1,46 @@
 """Reads a data folder and holds its labels against its footage."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 from pydantic import PositiveFloat
 
 from lapbench.core.errors import Problems, UserError, some, suggest
+from lapbench.core.files import Cache
+from lapbench.core.naming import footage_names
 from lapbench.core.params import Section
-from lapbench.core.progress import progress
+from lapbench.core.progress import progress, say
 from lapbench.data import boxes as box_table
 from lapbench.data import grades as grade_table
-from lapbench.data.cases import read_cases, rows_for
-from lapbench.data.m2cai16 import read_m2cai16
+from lapbench.data.cholec import operation_name
 from lapbench.study.catalog import Catalog, Entry
-from lapbench.video.recordings import Recording, find_recordings
+from lapbench.study.context import Context
+from lapbench.study.formats import PUBLIC, Format, label_file, read_labels, stills_rate
+from lapbench.video.finding import find_recordings
+from lapbench.video.recordings import Recording
+
+# Only names of these forms, on the phantom's or a public set's footage, can be no patient's.
+PUBLIC_NAME = re.compile(r"synthetic_\d{3,5}|v\d\d|video\d{2,3}")
 
 
 class DataParams(Section):
     folder: str
-    format: Literal["lapbench", "m2cai16"]
+    format: Format
     stills_fps: PositiveFloat
+    terms: str
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The labels that a study uses: the scales in `grades`, and boxes if there are `tools`."""
+
+    grades: Mapping[str, list[int]]
+    tools: Sequence[str] | None
+    variables: Sequence[str]
+    group_by: str | None
 
 
 @dataclass(frozen=True)
@@ -30,12 +48,10 @@ class Inventory:
     catalog: Catalog
     ratings: pd.DataFrame
     boxes: pd.DataFrame
+    graded: pd.DataFrame
+    """`case, video, key, group` and the variables. With no `group_by`, each case is a group of its own."""
+    takeovers: pd.DataFrame
     notes: list[str]
-
-
-def label_file(folder: Path, name: str) -> Path | None:
-    """`grades.csv`, `boxes.csv` or `cases.csv`, in any letter case."""
-    return next((path for path in sorted(folder.iterdir()) if path.name.lower() == name), None)
 
 
 def _check_ratings(ratings: pd.DataFrame, grades: Mapping[str, list[int]], path: Path, problems: Problems) -> None:
@@ -45,6 +61,8 @@ def _check_ratings(ratings: pd.DataFrame, grades: Mapping[str, list[int]], path:
             problems.add(f"{path}: has no {scale} grades; add them, or take {scale} out of scales in params.yaml")
         for line, row in rows[~rows["grade"].isin(allowed)].iterrows():
             problems.add(f"{path}, line {line}: grade {row['grade']} is not on the {scale} scale ({some(allowed)})")
+    for line, case in ratings.loc[ratings.duplicated(["case", "scale", "rater"]), "case"].items():
+        problems.add(f"{path}, line {line}: case {case} is graded twice on one scale by one rater")
 
 
 def _check_boxes(
@@ -59,98 +77,128 @@ def _check_boxes(
         with problems.gather():
             if recording.stills and (absent := sorted(set(rows["frame"]) - set(recording.stills))):
                 raise UserError(f"{path}: case {case} has boxes but no image for frame {some(absent)}")
-            width, height = next(recording.every_frame()).image.shape[1::-1]
-            if (width, height) != stated:
-                raise UserError(f"{path}: case {case} is {width}×{height} pixels, not {stated[0]}×{stated[1]}")
+            if (size := recording.size()) != stated:
+                raise UserError(f"{path}: case {case} is {size[0]}×{size[1]} pixels, not {stated[0]}×{stated[1]}")
 
 
-def _catalog(recordings: Mapping[str, Recording], data: DataParams, problems: Problems) -> Catalog:
+def _matched(table: pd.DataFrame, path: Path, recordings: Mapping[str, Recording], problems: Problems) -> pd.DataFrame:
+    table = table.assign(case=table["case"].map(footage_names(set(table["case"]), recordings)))
+    if recordings and (lost := sorted(set(table["case"]) - set(recordings))):
+        problems.add(
+            f"{path}: no video or stills are named {some(lost, 50)}; {suggest(lost[0], list(recordings)[:999])}"
+        )
+    return table
+
+
+def _checked_digest(recording: Recording, cache: Cache) -> str:
+    """A recording is read again only if one of its files has been touched."""
+
+    def make(path: Path) -> None:
+        recording.validate()
+        path.write_text(recording.digest())
+
+    stats = ((file.resolve(), file.stat()) for file in recording.files)
+    return cache.get(
+        [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats], ".txt", make
+    ).read_text()
+
+
+def _catalog(
+    recordings: Mapping[str, Recording], folder: Path, data: DataParams, cache: Cache, problems: Problems
+) -> Catalog:
     """File names can be patients' names, so a private case goes by a pseudonym made from its content."""
     cases: dict[str, Entry] = {}
     seen: dict[str, Recording] = {}
     for name, recording in progress(recordings.items(), "Checking recordings"):
         with problems.gather():
-            next(recording.every_frame())
-            entry = Entry(name=name, digest=recording.digest(), synthetic=recording.is_synthetic())
+            entry = Entry(
+                name=name,
+                digest=_checked_digest(recording, cache),
+                synthetic=recording.is_synthetic(),
+                files=[file.relative_to(folder) for file in recording.files],
+                stills=sorted(recording.stills),
+                start_s=recording.start_s,
+                excluded_s=recording.excluded_s,
+            )
             if (first := seen.setdefault(entry.digest, recording)) is not recording:
                 raise UserError(f"{recording.path}: {name} is the same recording as {first.path}; keep one of them")
-            public = entry.synthetic or data.format == "m2cai16"
-            cases[name if public else f"case_{entry.digest[:10]}"] = entry
+            public = (entry.synthetic or data.format in PUBLIC) and PUBLIC_NAME.fullmatch(operation_name(name))
+            cases[operation_name(name) if public else f"case_{entry.digest[:10]}"] = entry
     if len({entry.synthetic for entry in cases.values()}) > 1:
         problems.add("the data folder mixes the phantom's videos with real ones; keep them in separate studies")
     return Catalog(stills_fps=data.stills_fps, cases=cases)
 
 
-def graded_cases(found: Inventory, folder: Path, variables: Sequence[str], group_by: str | None) -> pd.DataFrame:
-    """`case, video, key, group` and the variables. With no `group_by`, each case is a group of its own."""
-    entries = found.catalog.only(found.ratings["case"]).cases
-    cases = pd.DataFrame(
-        [(case, entry.name, entry.digest[:12], case) for case, entry in entries.items()],
-        columns=["case", "video", "key", "group"],
-    )
-    if not entries or not (variables or group_by):
-        return cases.reindex(columns=[*cases, *variables])
-    if taken := sorted(set(variables) & set(cases)):
+def _graded(catalog: Catalog, names: set[str], context: Context, wanted: Wanted) -> pd.DataFrame:
+    rows = [(case, entry.name, entry.digest[:12], case) for case, entry in catalog.cases.items() if entry.name in names]
+    cases = pd.DataFrame(sorted(rows), columns=["case", "video", "key", "group"])
+    if taken := sorted(set(wanted.variables) & set(cases)):
         raise UserError(f"params.yaml: variables: {some(taken)} is a name that lapbench uses; rename that column")
-    if (path := label_file(folder, "cases.csv")) is None:
-        raise UserError(f"{folder}: has no cases.csv, which variables or split.group_by in params.yaml needs")
-    return cases.assign(**rows_for(read_cases(path, variables, group_by), cases["video"], path).drop(columns="case"))
+    if not rows or not (wanted.variables or wanted.group_by):
+        return cases.reindex(columns=[*cases, *wanted.variables])
+    if context.cases_file is None:
+        raise UserError("the data folder has no cases.csv, which variables or split.group_by in params.yaml needs")
+    return cases.assign(**context.rows(cases["video"]).filter(["group", *wanted.variables]))
 
 
-def take_inventory(
-    folder: Path, data: DataParams, grades: Mapping[str, list[int]], tools: Sequence[str] | None
-) -> Inventory:
-    """Reads the labels that are in use: the scales in `grades`, and boxes if there are `tools`. Lists every problem."""
+def take_inventory(folder: Path, data: DataParams, wanted: Wanted, cache: Cache, problems: Problems) -> Inventory:
+    """Notes every problem, and returns what could be read."""
     if not folder.is_dir():
         raise UserError(f"{folder}: the data folder does not exist")
-    problems, notes = Problems(), []
-    recordings: dict[str, Recording] = {}
+    files = {name: label_file(folder, name) for name in ("grades", "boxes", "cases", "intervals")}
     ratings, boxes = pd.DataFrame(columns=grade_table.COLUMNS), pd.DataFrame(columns=box_table.COLUMNS)
-    grades_file, boxes_file = label_file(folder, "grades.csv"), label_file(folder, "boxes.csv")
-    if data.format == "m2cai16":
-        boxes_file = folder / "Annotations"
+    context, notes = Context.read(None, None), []
     with problems.gather():
-        recordings = find_recordings(folder, data.stills_fps)
-
-    def match(table: pd.DataFrame, path: Path) -> None:
-        if recordings and (lost := sorted(set(table["case"]) - set(recordings))):
-            problems.add(
-                f"{path}: no video or stills are named {some(lost)}; {suggest(lost[0], list(recordings)[:999])}"
-            )
-
+        context = Context.read(files["cases"], files["intervals"], wanted.variables, wanted.group_by)
     with problems.gather():
-        if not grades:
-            why = "scales in params.yaml is empty" if grades_file else "the study has no grades"
-            notes.append(f"The difficulty stages are skipped: {why}.")
-        elif grades_file is None:
-            raise UserError(f"{folder}: has no grades.csv; add it, or set `scales: []` in params.yaml")
-        else:
-            ratings = grade_table.read_ratings(grades_file)
-            _check_ratings(ratings, grades, grades_file, problems)
-            if unused := ratings[~ratings["scale"].isin(grades)].shape[0]:
-                notes.append(f"{unused} ratings are on scales that params.yaml does not list, and are not used.")
-            ratings = ratings[ratings["scale"].isin(grades)]
-            match(ratings, grades_file)
-            if ungraded := set(recordings) - set(ratings["case"]):
-                notes.append(f"{len(ungraded)} of {len(recordings)} recordings have no grade.")
+        if wanted.grades and files["grades"] is None:
+            raise UserError(f"{folder}: has no grades.csv or grades.xlsx; add it, or set `scales: []` in params.yaml")
+        if wanted.grades and files["grades"]:
+            ratings = grade_table.read_ratings(files["grades"], list(wanted.grades))
     with problems.gather():
-        if tools is None:
-            why = "detectors in params.yaml is empty" if boxes_file else "the study has no boxes"
-            notes.append(f"Detection, tracking and APMs are skipped: {why}.")
-        elif boxes_file is None:
-            raise UserError(f"{folder}: has no boxes.csv; add it, or set `detectors: []` in params.yaml")
-        else:
-            voc = data.format == "m2cai16"
-            boxes = read_m2cai16(folder, data.stills_fps) if voc else box_table.read_boxes(boxes_file)
-            _check_boxes(boxes, recordings, tools, boxes_file, problems)
-            match(boxes, boxes_file)
-    catalog = _catalog(recordings, data, problems)
-    problems.raise_any()
-    cases = {entry.name: case for case, entry in catalog.cases.items()}
-    ratings, boxes = (table.assign(case=table["case"].map(cases)) for table in (ratings, boxes))
-    return Inventory(
-        catalog,
-        ratings.sort_values(grade_table.COLUMNS, ignore_index=True),
-        boxes.sort_values(box_table.KEY, kind="stable", ignore_index=True),
-        notes,
+        if wanted.tools and data.format == "lapbench":
+            boxes = read_labels(data.format, folder, {}, data.stills_fps, wanted.tools)
+    names = {*ratings["case"], *boxes["case"], *context.cases["case"]}
+    recordings = find_recordings([folder], data.stills_fps, names, problems)
+    data = data.model_copy(update={"stills_fps": stills_rate(data.format, recordings, data.stills_fps)})
+    with problems.gather():
+        context = context.named_as(recordings, strict=True)
+    if files["grades"] and len(ratings):
+        ratings = _matched(ratings, files["grades"], recordings, problems)
+        _check_ratings(ratings, wanted.grades, files["grades"], problems)
+        if unused := (~ratings["scale"].isin(wanted.grades)).sum():
+            notes.append(f"{unused} ratings are on scales that params.yaml does not list, and are not used.")
+        ratings = ratings[ratings["scale"].isin(wanted.grades)]
+        if ungraded := sorted(set(recordings) - set(ratings["case"])):
+            notes.append(f"{len(ungraded)} of {len(recordings)} recordings have no grade.")
+            say(f"These recordings have no grade: {some(ungraded, 50)}.")  # Notes go into the report; names must not.
+    if not wanted.grades:
+        why = "scales in params.yaml is empty" if files["grades"] else "the study has no grades"
+        notes.append(f"The difficulty stages are skipped: {why}.")
+    if wanted.tools is None:
+        why = "detectors in params.yaml is empty" if files["boxes"] else "the study has no boxes"
+        notes.append(f"Detection, tracking and APMs are skipped: {why}.")
+    else:
+        with problems.gather():
+            if data.format != "lapbench":
+                boxes = read_labels(data.format, folder, recordings, data.stills_fps, wanted.tools)
+            boxes = _matched(boxes, files["boxes"] or folder, recordings, problems)
+            _check_boxes(boxes, recordings, wanted.tools, files["boxes"] or folder, problems)
+    catalog = _catalog(
+        {case: context.cut(case, each) for case, each in recordings.items()}, folder, data, cache, problems
     )
+    graded = _graded(catalog, set(), context, wanted)
+    with problems.gather():
+        graded = _graded(catalog, set(ratings["case"]), context, wanted)
+    cases = {entry.name: case for case, entry in catalog.cases.items()}
+    ratings, boxes, takeovers = (
+        table.assign(case=table["case"].map(cases))
+        .dropna(subset="case")
+        .sort_values(order, kind="stable", ignore_index=True)
+        for table, order in (
+            (ratings, grade_table.COLUMNS),
+            (boxes, box_table.KEY),
+            (context.intervals.query("kind == 'takeover'"), ["case", "start_s"]),
+        )
+    )
+    return Inventory(catalog, ratings, boxes, graded, takeovers, notes)

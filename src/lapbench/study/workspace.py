@@ -1,19 +1,22 @@
 """The params and trained models that a command works with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lapbench.core.errors import UserError
+from lapbench.core.errors import UserError, some
 from lapbench.core.files import read_json
 from lapbench.core.params import Names, Params, RunParams
 from lapbench.study.template import TEMPLATE, is_study
 
 if TYPE_CHECKING:
+    from lapbench.detection.detector import Detector
     from lapbench.detection.settings import DetectParams
     from lapbench.difficulty.predictions import Reference
     from lapbench.tracking.protocol import Method
+    from lapbench.video.recordings import Recording
 
 TRAIN_A_DETECTOR = (
     "Train a detector on real frames (`lapbench init real --preset m2cai16`, then `dvc repro` there) and give "
@@ -68,7 +71,20 @@ class Workspace:
 
     def weights(self) -> Path | None:
         """The study's first detector."""
-        return next((self._made(f"models/detectors/{name}.pt") for name in self._detectors()), None)
+        return next((self._made(f"models/detectors/{name}/operation.pt") for name in self._detectors()), None)
+
+    def detector_for(self, recordings: Mapping[str, "Recording"], weights: Path | None) -> "Detector":
+        if (path := weights or self.weights()) is None:
+            raise UserError(f"there is no detector. {TRAIN_A_DETECTOR}")
+        from lapbench.detection.detector import Detector
+        from lapbench.nets.hardware import set_up
+
+        detector = Detector.load(path, set_up(self.run))
+        if detector.synthetic and (real := [case for case, each in recordings.items() if not each.is_synthetic()]):
+            raise UserError(
+                f"{path}: was trained on the synthetic phantom, and {some(real)} is real. {TRAIN_A_DETECTOR}"
+            )
+        return detector
 
     def graders(self) -> dict[str, Path]:
         """For each scale that has been evaluated, the model with the better validation log loss."""
@@ -81,17 +97,18 @@ class Workspace:
                 )
         return paths
 
-    def best_tracker(self) -> str:
-        """The one that the study chose for its first detector."""
-        return read_json(self._made(f"results/instruments/{self._detectors()[0]}/tracking.json"))["best"]
-
     def tracker(self, name: str | None) -> "Method":
-        """With no name, the first in params."""
+        """With no name, the first in params. In a study that has tuned it, with the settings chosen there."""
         from lapbench.tracking.linking import make_method
         from lapbench.tracking.protocol import Trackers, params_of
 
         name = name or self.params.read("trackers", Trackers)[0]
-        return make_method(name, self.params.read(f"tracker.{name}", params_of(name)), self.run)
+        params = self.params.read(f"tracker.{name}", params_of(name))
+        for detector in self._detectors()[:1]:
+            if self.root and (path := self.root / f"work/tracks/{detector}/{name}.json").exists():
+                fastest = read_json(path)[0]
+                params = params.model_copy(update={key: fastest["settings"][key] for key in fastest["tuned"]})
+        return make_method(name, params, self.run)
 
     @property
     def synthetic(self) -> bool:

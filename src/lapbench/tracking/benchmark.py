@@ -1,27 +1,35 @@
-"""Compares trackers on the same detections, and picks one on the validation cases."""
+"""Tunes trackers on the validation cases, and compares them on the same detections."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lapbench.data.boxes import KEY, has_identities, looked_at, present, with_empty_frames
+from lapbench.core.params import Params, RunParams, Section
+from lapbench.data.boxes import IDENTITIES, KEY, has_identities, looked_at, present, thin, with_empty_frames
+from lapbench.tracking.linking import link, make_method
+from lapbench.tracking.rules import left_to_right
 from lapbench.tracking.scoring import score_tracks
+from lapbench.video.recordings import Recording
 
-CONTROL = "one_per_class"
-
-
-def one_per_class(table: pd.DataFrame) -> pd.DataFrame:
-    """Keeps each tool's best box in each frame and calls the tool its identity."""
-    boxes = present(table)
-    if "score" in boxes:
-        boxes = boxes.sort_values("score", ascending=False, kind="stable")
-    boxes = boxes.drop_duplicates([*KEY, "tool"])
-    return with_empty_frames(boxes.assign(track=pd.factorize(boxes["tool"], sort=True)[0] + 1), looked_at(table))
+Grid = Mapping[str, Sequence[Any]]
 
 
-def _as_sequences(table: pd.DataFrame) -> pd.DataFrame:
-    """Identities do not carry from one run of stills to the next, so each run is scored as a case of its own."""
+def at_rates(detections: pd.DataFrame, rates: Sequence[float]) -> dict[float, pd.DataFrame]:
+    """The detections thinned to each rate, fastest first. A rate that leaves the same frames as another is left out."""
+    thinned = {rate: thin(detections, rate) for rate in sorted(rates)}
+    return dict(
+        sorted(
+            {len(table): (rate, table) for rate, table in reversed(thinned.items())}.values(), key=lambda each: -each[0]
+        )
+    )
+
+
+def as_sequences(table: pd.DataFrame) -> pd.DataFrame:
+    """Identities are not known from one run of stills to the next, so each run is scored as a case of its own."""
     return table.assign(case=table["case"] + "/" + table["run"].astype(str)) if "run" in table else table
 
 
@@ -31,30 +39,57 @@ def scorable_truth(truth: pd.DataFrame, detections: pd.DataFrame) -> pd.DataFram
     Where it has no identities, the class stands in for them, in the sequences that never show two of one tool.
     """
     frames = looked_at(detections).merge(looked_at(truth)[KEY], on=KEY)
-    shown = _as_sequences(with_empty_frames(truth, frames))
+    shown = as_sequences(with_empty_frames(truth, frames))
     if has_identities(truth):
         return shown
     doubled = present(shown).loc[lambda rows: rows.duplicated([*KEY, "tool"]), "case"]
-    return one_per_class(shown[~shown["case"].isin(doubled)])
+    shown = shown[~shown["case"].isin(doubled)]
+    return with_empty_frames(left_to_right(shown, {}), looked_at(shown))
 
 
-def compare(
-    truth: pd.DataFrame,
+def candidates(name: str, params: Section, grid: Grid) -> list[Section]:
+    """The params as they stand, then with every combination of the grid's values."""
+    changes = [{}, *(dict(zip(grid, values, strict=True)) for values in product(*grid.values()) if grid)]
+    trials = (Params(Path("params.yaml"), {"tuning": {name: params.model_dump() | each}}) for each in changes)
+    settings = [trial.read(f"tuning.{name}", type(params)) for trial in trials]
+    return [each for at, each in enumerate(settings) if each not in settings[:at]]
+
+
+def tune(
+    name: str,
+    settings: Sequence[Section],
     detections: pd.DataFrame,
-    tracks: Mapping[str, pd.DataFrame],
-    parts: Mapping[str, str],
-    control_score: float,
-) -> dict[str, Any]:
-    """Scores by part and tracker, and the `best`: the first tracker if no validation case can be scored."""
-    derived = not has_identities(truth)
-    confident = with_empty_frames(detections[detections["score"] >= control_score], looked_at(detections))
-    rows = {**tracks, CONTROL: one_per_class(confident)}
-    result: dict[str, Any] = {"identities_derived": derived}
-    for part in ("val", "test"):
-        scored = scorable_truth(truth, detections[detections["case"].map(parts) == part])
-        result[part] = {
-            name: score_tracks(scored, _as_sequences(table)) | {"sequences": scored["case"].nunique()}
-            for name, table in rows.items()
-            if len(present(scored))
-        }
-    return result | {"best": max(tracks, key=lambda name: result["val"].get(name, {}).get("hota", 0))}
+    truth: pd.DataFrame,
+    recordings: Mapping[str, Recording],
+    run: RunParams,
+) -> Section:
+    """The settings with the best HOTA on these detections; the first, if there is nothing to score against."""
+    scored = scorable_truth(truth, detections)
+    if len(settings) == 1 or present(scored).empty:
+        return settings[0]
+
+    def hota(params: Section) -> float:
+        tracks = link(detections, make_method(name, params, run), recordings)
+        return float(score_tracks(scored, as_sequences(tracks), intervals=False)["hota"])
+
+    return max(settings, key=hota)
+
+
+def timed_link(
+    name: str, params: Section, detections: pd.DataFrame, recordings: Mapping[str, Recording], run: RunParams
+) -> tuple[pd.DataFrame, float]:
+    """The tracks, and the frames linked per second, with the decoding that the tracker needs."""
+    method, start = make_method(name, params, run), time.perf_counter()
+    tracks = link(detections, method, recordings)
+    return tracks, len(looked_at(detections)) / (time.perf_counter() - start)
+
+
+def score_rows(truth: pd.DataFrame, detections: pd.DataFrame, tracks: pd.DataFrame, part: str) -> list[dict[str, Any]]:
+    """One row for each kind of identity that the truth has. On validation cases only the first is needed."""
+    scored = scorable_truth(truth, detections)
+    kinds = [kind for kind, column in IDENTITIES.items() if column in scored and len(present(scored))]
+    return [
+        {"part": part, "identity": kind}
+        | score_tracks(scored, as_sequences(tracks), IDENTITIES[kind], intervals=part == "test")
+        for kind in (kinds if part == "test" else kinds[:1])
+    ]

@@ -2,15 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
+import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from lapbench.core.errors import UserError, suggest
 from lapbench.core.params import Fraction, Names, Section
 
+if TYPE_CHECKING:
+    from lapbench.video.recordings import Recording
+
 UNLINKED = -1
+
+
+@dataclass(frozen=True)
+class Method:
+    """A tracker with its settings. It keeps nothing from one case to the next."""
+
+    name: str
+    pixels: Literal["unused", "optional", "required"]
+    link_case: Callable[[pd.DataFrame, "Recording | None"], pd.DataFrame]
+    """Takes one case's box table, and returns the boxes that it keeps, with `track`."""
 
 
 @dataclass(frozen=True)
@@ -22,52 +36,80 @@ class Detections:
     tools: np.ndarray
 
 
-class Tracker(Protocol):
+class OnlineTracker(Protocol):
     def update(self, found: Detections, image: np.ndarray | None) -> np.ndarray:
         """Takes the next frame, and returns each detection's identity or UNLINKED."""
 
 
-@dataclass(frozen=True)
-class Method:
-    """A tracker with its settings. Every sequence starts a new one, so no case affects another."""
+class PortParams(Section):
+    counts: dict[str, PositiveInt]
+    other_count: PositiveInt
+    min_score: Fraction
+    vote_s: NonNegativeFloat
+    min_s: NonNegativeFloat
+    view_gap_s: NonNegativeFloat
+    body_gap_s: NonNegativeFloat
 
-    name: str
-    start: Callable[[int, bool], Tracker]
-    """Takes the number of frames for which a lost track is kept, and whether images will be given."""
-    pixels: Literal["unused", "optional", "required"]
-    buffer_s: float
+
+class RuleParams(Section):
+    high_score: Fraction
 
 
-class TrackerParams(Section):
+class SlotParams(RuleParams):
+    counts: dict[str, PositiveInt]
+
+
+class OnlineParams(Section):
     buffer_s: NonNegativeFloat
     high_score: Fraction
     match_limit: Fraction
 
 
-class ByteTrackParams(TrackerParams):
+class ByteTrackParams(OnlineParams):
     low_score: Fraction
 
 
 class BotSortParams(ByteTrackParams):
-    new_score: Fraction
     camera: Literal["ecc", "sof"] | None
 
 
-class UniTrackParams(TrackerParams):
+class UniTrackParams(OnlineParams):
     motion: bool
     weights: str
     side: Annotated[int, Field(ge=64)]
 
 
-TRACKER_PARAMS: dict[str, type[TrackerParams]] = {
+class BoxmotParams(Section):
+    buffer_s: NonNegativeFloat
+    options: dict[str, Any]
+
+
+class TrackingParams(Section):
+    rates: Annotated[list[PositiveFloat], Field(min_length=1)]
+
+
+BOXMOT = {
+    "boosttrack": "BoostTrack",
+    "deepocsort": "DeepOcSort",
+    "hybridsort": "HybridSort",
+    "occluboost": "OccluBoost",
+    "ocsort": "OcSort",
+    "sfsort": "SFSORT",
+    "strongsort": "StrongSort",
+}
+CONTROLS: dict[str, type[Section]] = {"one_per_class": RuleParams, "left_to_right": SlotParams}
+TRACKER_PARAMS: dict[str, type[Section]] = {
+    "ports": PortParams,
     "botsort": BotSortParams,
     "bytetrack": ByteTrackParams,
     "unitrack": UniTrackParams,
+    **dict.fromkeys(BOXMOT, BoxmotParams),
+    **CONTROLS,
 }
 Trackers = Annotated[Names, Field(min_length=1)]
 
 
-def params_of(tracker: str) -> type[TrackerParams]:
+def params_of(tracker: str) -> type[Section]:
     if tracker not in TRACKER_PARAMS:
         raise UserError(f"there is no tracker {tracker}; {suggest(tracker, TRACKER_PARAMS)}")
     return TRACKER_PARAMS[tracker]

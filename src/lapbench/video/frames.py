@@ -17,7 +17,7 @@ from av.video.reformatter import VideoReformatter
 from lapbench.core.errors import UserError
 
 SYNTHETIC_TAG = "synthetic: made by the lapbench phantom"
-MAX_FPS = 1000
+MAX_FPS, MAX_SIDE, MAX_HOURS = 1000, 8192, 24
 # Timestamps are rounded to the container's clock, which can be as coarse as a millisecond.
 CLOCK_S = 1e-3
 # A whole file may end this far short of the duration in its header.
@@ -55,6 +55,11 @@ def nearest(frames: Iterable[Frame], fps: float | None) -> Iterator[Frame]:
         before = frame
 
 
+def check_size(path: Path, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise UserError(f"{path}: is {width}×{height} pixels, and the limit is {MAX_SIDE} on a side")
+
+
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     if not path.is_file():
@@ -68,6 +73,9 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise UserError(f"{path}: holds no video that can be decoded")
+        check_size(path, stream.width, stream.height)
+        if (hours := (container.duration or 0) / av.time_base / 3600) > MAX_HOURS:
+            raise UserError(f"{path}: lasts {hours:.0f} hours, and the limit is {MAX_HOURS}")
         yield container, stream
 
 
@@ -99,6 +107,17 @@ def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Pa
     step_s = 1 / float(stream.average_rate or 25)
     if end_s is not None and end_s < promised_s - max(SLACK_S, 1.5 * step_s):
         raise EOFError
+
+
+def scan(path: Path) -> None:
+    """Reads a video to its end without decoding it, which is enough to tell that it was cut short."""
+    with open_video(path) as (container, stream):
+        last = first = stream.start_time or 0
+        try:
+            for packet in packets(container, stream):
+                last = max(last, packet.pts or packet.dts or 0)
+        except (av.FFmpegError, EOFError):
+            raise cut_short(path, float((last - first) * (stream.time_base or 0))) from None
 
 
 def _stamped(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:

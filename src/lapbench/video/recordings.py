@@ -1,7 +1,5 @@
-"""One operation's footage, whether a video file or numbered stills, behind one interface."""
+"""One operation's footage, whether a video, its parts or numbered stills, behind one interface."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,21 +10,19 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from lapbench.core.errors import Problems, UserError
+from lapbench.core.errors import UserError
 from lapbench.core.files import digest, digest_files
 from lapbench.video import decord_reader, frames
 from lapbench.video.frames import Frame
 
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".webm"}
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp"}
-STILL_NAME = re.compile(r"(?:(?P<case>.+)_)?(?P<frame>\d+)")
-
 Reader = Literal["pyav", "decord"]
+BLACK = 24
 
 
 def _read_still(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as image:
+            frames.check_size(path, *image.size)
             return np.array(image.convert("RGB"))
     except (OSError, Image.DecompressionBombError):
         raise UserError(f"{path}: cannot be read as an image") from None
@@ -35,71 +31,86 @@ def _read_still(path: Path) -> np.ndarray:
 @dataclass(frozen=True)
 class Recording:
     path: Path
-    """The video, or the folder that holds the stills."""
+    """The video or its first part, or the folder that holds the stills."""
+    later_parts: tuple[Path, ...] = ()
     stills: dict[int, Path] = field(default_factory=dict)
     stills_fps: float = 0.0
     """The rate of the video whose frames the stills' numbers count."""
+    start_s: float = 0.0
+    """Where the operation begins."""
+    excluded_s: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.stills[number] for number in sorted(self.stills)] or [self.path, *self.later_parts]
+
+    def _joined(self, reader: Reader) -> Iterator[Frame]:
+        """Each part goes on one frame after the end of the one before."""
+        start_s, start, shape = 0.0, 0, None
+        for path in self.files:
+            last_s, step_s = 0.0, 0.0
+            for frame in (decord_reader if reader == "decord" else frames).decode(path):
+                if self.later_parts and not frame.index and (shape := shape or frame.image.shape) != frame.image.shape:
+                    raise UserError(f"{path}: has another frame size than {self.path}, so it is no part of that video")
+                yield Frame(round(start_s + frame.time_s, 6), start + frame.index, frame.load)
+                last_s, step_s = frame.time_s, frame.time_s - last_s
+            start_s, start = start_s + last_s + (step_s or 1 / 25), start + frame.index + 1
 
     def every_frame(self, reader: Reader = "pyav") -> Iterator[Frame]:
         if not self.stills:
-            return decord_reader.decode(self.path) if reader == "decord" else frames.decode(self.path)
+            return self._joined(reader)
         stills = sorted(self.stills.items())
         return (Frame(index / self.stills_fps, index, partial(_read_still, path)) for index, path in stills)
 
+    def counts(self, frame: Frame) -> bool:
+        """Whether a frame is of the operation, and not excluded."""
+        time_s = frame.time_s + frames.CLOCK_S
+        return time_s >= self.start_s and not any(start <= time_s < end for start, end in self.excluded_s)
+
     def distinct_frames(self, fps: float | None) -> Iterator[Frame]:
-        """Samples at `fps`, with a frame that serves several of them given once."""
+        """The frames that count, sampled at `fps`, with a frame that serves several samples given once."""
         samples = frames.nearest(self.every_frame(), fps)
         if self.stills and fps is not None:  # Stills have gaps, so the nearest to a sample may be far away.
             samples = (next(run) for _, run in groupby(self.every_frame(), lambda f: int(f.time_s * fps + 1e-6)))
-        return (next(run) for _, run in groupby(samples, lambda frame: frame.index))
+        frame = None
+        for frame in filter(self.counts, (next(run) for _, run in groupby(samples, lambda frame: frame.index))):
+            yield frame
+        if frame is None:
+            raise UserError(f"{self.path}: nothing is left of it after its start_s and its excluded intervals")
 
-    def frames_at(self, indices: Iterable[int]) -> Iterator[Frame]:
-        """The frames with these source indices, in order. Decoding stops at the last."""
+    def size(self) -> tuple[int, int]:
+        height, width, _ = next(self.every_frame()).image.shape
+        return width, height
+
+    def frames_at(
+        self, indices: Iterable[int], size: Iterable[int] | None = None, *, between: bool = False
+    ) -> Iterator[Frame]:
+        """The frames with these source indices, in order. Decoding stops at the last.
+
+        `size` is the one that boxes assume. With `between`, all other frames up to the last come too.
+        """
+        if size is not None and (stated := tuple(size)) != self.size():
+            raise UserError(f"{self.path}: its frames are not {stated[0]}×{stated[1]}, as the box table says")
         wanted = set(indices)
         if not wanted:
             return
         for frame in self.every_frame():
-            if frame.index in wanted:
-                wanted.remove(frame.index)
+            if between or frame.index in wanted:
+                wanted.discard(frame.index)
                 yield frame
                 if not wanted:
                     return
         raise UserError(f"{self.path}: has no frame {min(wanted)}, which the box table names")
 
+    def validate(self) -> None:
+        """Refuses footage that is cut short or all black, before any work is spent on it."""
+        for path in [] if self.stills else self.files:
+            frames.scan(path)
+        if all(frame.image[::4, ::4].max() < BLACK for frame in self.every_frame()):
+            raise UserError(f"{self.path}: is black from start to end")
+
     def is_synthetic(self) -> bool:
         return not self.stills and frames.is_synthetic(self.path)
 
     def digest(self) -> str:
-        numbers = sorted(self.stills)
-        return digest(numbers, digest_files([self.stills[number] for number in numbers] or [self.path]))
-
-
-def find_recordings(path: Path, stills_fps: float) -> dict[str, Recording]:
-    """A video, or all videos and stills below a folder, by case.
-
-    A video's case is its file name. `v02_000400.jpg` and `v02/000400.jpg` are both case `v02`, frame 400.
-    """
-    if not path.exists():
-        raise UserError(f"{path}: no such file or folder")
-    if path.is_file():
-        return {path.stem: Recording(path)}
-    problems = Problems()
-    found: dict[str, Recording] = {}
-    stills: dict[str, dict[int, Path]] = defaultdict(dict)
-    for file in sorted(path.rglob("*")):
-        if any(part.startswith(".") for part in file.relative_to(path).parts) or file.is_dir():
-            continue
-        if file.suffix.lower() in VIDEO_SUFFIXES:
-            if (other := found.setdefault(file.stem, Recording(file)).path) != file:
-                problems.add(f"{file}: has the same case name as {other}")
-        elif file.suffix.lower() in IMAGE_SUFFIXES and (name := STILL_NAME.fullmatch(file.stem)):
-            numbered = stills[name["case"] or file.resolve().parent.name]
-            if (other := numbered.setdefault(int(name["frame"]), file)) != file:
-                problems.add(f"{file}: has the same case and frame number as {other}")
-    for case, numbered in stills.items():
-        # Numbered pictures named after a video are its screenshots or its frames; the video has them all.
-        found.setdefault(case, Recording(next(iter(numbered.values())).parent, numbered, stills_fps))
-    problems.raise_any()
-    if not found:
-        raise UserError(f"{path}: holds no videos, and no images named like v02_000400.jpg (case, then frame number)")
-    return dict(sorted(found.items()))
+        return digest(sorted(self.stills), digest_files(self.files))

@@ -1,0 +1,72 @@
+"""Trains a YOLO detector on a copy of the labelled frames, since Ultralytics writes into the folder it reads."""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from lapbench.core.errors import UserError
+from lapbench.core.files import write_json
+from lapbench.detection import yolo
+from lapbench.detection.examples import Example
+from lapbench.detection.settings import YoloParams
+from lapbench.nets.hardware import Hardware
+from lapbench.nets.weights import fetch
+
+
+def yolo_labels(example: Example) -> str:
+    corners = example.boxes / np.tile(example.size, 2)
+    return "".join(
+        f"{tool} {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} {x2 - x1:.6f} {y2 - y1:.6f}\n"
+        for tool, (x1, y1, x2, y2) in zip(example.tools, corners, strict=True)
+    )
+
+
+def _export(examples: Sequence[Example], folder: Path) -> None:
+    for name in ("images", "labels"):
+        (folder / name).mkdir(parents=True)
+    for number, example in enumerate(examples):
+        (folder / "images" / f"{number:07d}.jpg").write_bytes(example.jpeg.tobytes())
+        (folder / "labels" / f"{number:07d}.txt").write_text(yolo_labels(example))
+
+
+def train_yolo(
+    architecture: str,
+    params: YoloParams,
+    examples: Mapping[str, Sequence[Example]],
+    tools: Sequence[str],
+    hardware: Hardware,
+    scratch: Path,
+    log: Callable[[float], None],
+) -> dict[str, Any]:
+    """The checkpoint of the epoch that does best on `examples["val"]`. `log` is told each epoch's mAP50 there."""
+    optimiser = {} if params.lr is None else {"optimizer": "AdamW", "lr0": params.lr, "nbs": params.batch}
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        folder = Path(name).resolve()
+        for part in ("train", "val"):
+            _export(examples[part], folder / part)
+        write_json(folder / "data.yaml", {"path": str(folder), "train": "train", "val": "val", "names": list(tools)})
+        trainer = yolo.trainer(
+            hardware,
+            model=f"{architecture}.yaml",
+            pretrained=str(fetch(params.weights).resolve()) if params.weights else False,
+            data=str(folder / "data.yaml"),
+            project=str(folder),
+            **params.model_dump(exclude={"weights", "lr"}),
+            **optimiser,
+            **({"warmup_bias_lr": 0.0, "warmup_epochs": 1.0} if optimiser else {}),
+            close_mosaic=min(10, params.epochs // 5),
+        )
+        trainer.add_callback("on_model_save", lambda running: log(float(running.metrics["metrics/mAP50(B)"])))
+        try:
+            trainer.train()
+        except FileNotFoundError as error:
+            raise UserError(f"params.yaml: detector {architecture} cannot be built ({error})") from None
+        checkpoint = torch.load(trainer.best, weights_only=False)
+    # Ultralytics' record of the run holds local paths and the Git remote, and checkpoints get passed around.
+    checkpoint["train_args"] = checkpoint["model"].args = {"task": "detect", "imgsz": params.imgsz}
+    checkpoint.pop("git", None)
+    return checkpoint
