@@ -88,7 +88,7 @@ transformer:
   width: 32
   bottleneck: before          # before or after the transformer
   shared: true                # one transformer for all snapshots
-  dropout: 0.1
+  dropout: 0.0
   fusion: logits              # average the snapshots' logits or probabilities
 
 train:
@@ -96,12 +96,12 @@ train:
   epochs: 10
   windows_per_case: 6         # examples drawn from each case in an epoch
   batch: 16
-  lr: 0.002
+  lr: 0.004
   weight_decay: 0.05
   lr_drops: [8]               # ×0.1 after these epochs
   select_on_es_tau: null      # null: keep the epoch with the best validation log loss; a number: meanES at that τ
   components: 16              # principal components of the frozen tokens to keep; null: all channels
-  patient_shift: 1.0          # augments frozen tokens by this much of the difference between two patients
+  patient_shift: 1.5          # augments frozen tokens by this much of the difference between two patients
 
 evidence:
   components: 96

@@ -22,8 +22,11 @@ def read_clock(image):
     return int("".join("01"[int(value > 127)] for value in image[60, 10::20, 1]), 2) / 1000
 
 
-def write_video(path, times_s, images=None, *, codec="libx264", rate=25, rotation=0, options=None, pixels="yuv420p"):
+def write_video(
+    path, times_s, images=None, *, codec="libx264", rate=25, rotation=0, options=None, pixels="yuv420p", **tags
+):
     with av.open(str(path), "w", options=options or {}) as container:
+        container.metadata.update(tags)
         images = list(map(clock_image, times_s)) if images is None else images
         stream = container.add_stream(codec, rate, {"preset": "veryfast"} if codec == "libx264" else {}, pix_fmt=pixels)
         stream.height, stream.width = images[0].shape[:2]

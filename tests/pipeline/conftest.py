@@ -48,7 +48,7 @@ class Study:
 
     def commit(self):
         self.run("git", "add", "--all")
-        self.run("git", "commit", "--quiet", "--message", "Results")
+        self.run("git", "commit", "--quiet", "--allow-empty", "--message", "Results")
 
     def stages_run_by(self, *command):
         lines = self.run(*command).splitlines()

@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -6,9 +7,12 @@ import zipfile
 import pytest
 
 from lapbench.core.errors import Problems
+from lapbench.core.files import Cache
 from lapbench.core.params import Params
 from lapbench.study.check import check_params
 from lapbench.study.create import PRESETS
+from lapbench.study.inventory import DataParams, Wanted, take_inventory
+from lapbench.video.frames import SYNTHETIC_TAG
 from tests.builders import write_video
 from tests.imports import ROOT
 
@@ -85,3 +89,30 @@ def test_a_broken_opencv_gets_the_command_that_mends_it(tmp_path):
         text=True,
     )
     assert done.returncode == 2 and "install 'opencv-python-headless" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_phantoms_tag_does_not_make_a_file_name_public(tmp_path):
+    for number, name in enumerate(["Zebedee", "synthetic_001"]):
+        write_video(tmp_path / f"{name}.mp4", [0, 1 + number], comment=SYNTHETIC_TAG)
+    data = DataParams(folder="", format="lapbench", stills_fps=25, terms="")
+    found = take_inventory(tmp_path, data, Wanted({}, None, [], None), Cache(tmp_path / ".cache", ""), Problems())
+    assert [case[:5] for case in found.catalog.cases] == ["case_", "synth"]
+
+
+def test_a_study_from_a_later_release_is_refused_and_an_upgrade_adds_new_settings(cli, tmp_path):
+    cli("init", "study")
+    params = tmp_path / "study/params.yaml"
+    params.write_text((text := params.read_text()).replace("format: 1 ", "format: 2 "))
+    assert "is in format 2" in cli("check", "study")[2]
+    params.write_text(text.replace("  folds: 5\n", ""))
+    assert cli("check", "study")[0] == 2 and cli("init", "study", "--upgrade")[0] == cli("check", "study")[0] == 0
+
+
+def test_a_full_disk_leaves_nothing_that_passes_for_whole(tmp_path):
+    def fill_the_disk(path):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        Cache(tmp_path, "").get("key", ".txt", fill_the_disk)
+    assert not list(tmp_path.iterdir())

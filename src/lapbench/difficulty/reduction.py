@@ -37,8 +37,8 @@ class Reduction(nn.Module):
         self.scale = (variance + 0.1 * variance.mean() + 1e-12).rsqrt()
         if self.basis is not None:
             kept = self.basis.shape[1]
-            variances, axes = torch.linalg.eigh(torch.cov((tokens * self.scale).T))
-            self.basis = axes[:, -kept:] * (variances[-kept:].mean() + 1e-12).rsqrt()
+            variances, axes = torch.linalg.eigh(torch.cov((tokens * self.scale).T).double())
+            self.basis = (axes[:, -kept:] * (variances[-kept:].mean() + 1e-12).rsqrt()).float()
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(..., channels) to (..., components)."""

@@ -5,7 +5,7 @@ detectors: [yolo11m]
 holdouts: [operation, frame]
 data: {folder: "remote://data"}
 backbone: {name: moco_v2}
-transformer: {layers: 4, heads: 4, width: 128, bottleneck: after, shared: false, dropout: 0.0}
+transformer: {layers: 4, heads: 4, width: 128, bottleneck: after, shared: false}
 train:
   end_to_end: true
   epochs: 30

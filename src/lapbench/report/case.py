@@ -19,11 +19,11 @@ Results = Mapping[str, Any]
 def _standing(value: float, peers: pd.Series) -> str:
     if len(peers := peers.dropna()) < FEWEST_PEERS:
         return ""
-    return f"Above {(peers < value).sum()} and below {(peers > value).sum()} of {len(peers)} other cases."
+    return f"Of {len(peers)} other cases, {(peers < value).sum()} lower and {(peers > value).sum()} higher."
 
 
 def _coverage(apms: Results) -> str:
-    text = f"The video was looked at {apms['fps'] or 0:.3g} times a second."
+    text = f"Frames looked at per second: {apms['fps'] or 0:.3g}."
     if coverage := apms.get("coverage"):
         text += (
             f" {coverage['measured_share']:.0%} of the instruments' time in view was measured. Left out: "
