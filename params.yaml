@@ -173,7 +173,7 @@ detect:
   iou: 0.5
 
 runs:
-  min_frames: 5               # stills are tracked only where this many follow one another
+  min_frames: 5               # stills are tracked only in runs of this many; null: as one sequence
 
 tracking:
   rates: [25]                 # trackers are compared on the detections thinned to each of these frame rates

@@ -16,7 +16,7 @@ from lapbench.study.catalog import Catalog
 
 
 def main(stage: Stage, detector: str) -> None:
-    params, min_frames = stage.read("detect", DetectParams), stage.read("runs.min_frames", PositiveInt)
+    params, min_frames = stage.read("detect", DetectParams), stage.read("runs.min_frames", PositiveInt | None)
     catalog, weights = Catalog.load(Path("work/data/boxed.json")), Path("models/detectors", detector, "operation.pt")
     recordings, hardware = catalog.recordings(stage.data_folder), set_up(stage.run)
     model, method = Detector.load(weights, hardware), (digest_files([weights]), params, min_frames, hardware.device)
@@ -25,7 +25,7 @@ def main(stage: Stage, detector: str) -> None:
         frames = recordings[case].distinct_frames(params.fps)
         found = model.detect(case, frames, **params.model_dump(exclude={"fps"}))
         seen = looked_at(found)
-        runs = consecutive_runs(seen, min_frames) if recordings[case].stills else seen.assign(run=1)
+        runs = consecutive_runs(seen, min_frames) if min_frames and recordings[case].stills else seen.assign(run=1)
         with_empty_frames(found, runs).to_parquet(path)
 
     parts = read_json(Path("work/holdout", detector, "operation/parts.json"))

@@ -1,10 +1,12 @@
 """Small inputs with known answers."""
 
+import json
 from fractions import Fraction
 
 import av
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from lapbench.data.boxes import with_empty_frames
 
@@ -49,3 +51,24 @@ def box_table(times_s, *paths, case="a", size=60):
         for tool, track, x, y in paths
     ]
     return with_empty_frames(pd.concat(boxes).astype({"x1": float, "track": "Int64"}), frames)
+
+
+def picture(path, size=(200, 100)):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(
+        np.random.default_rng(list(str(path).encode())).integers(256, size=(*size[::-1], 3), dtype="u1")
+    ).save(path)
+
+
+def cholectrack20(root):
+    """Four operations in that set's layout, each with one hook in its second labelled frame."""
+    record = {"instrument": 2, "tool_bbox": [0.1, 0.1, 0.2, 0.3], "operator": 1}
+    record |= {"intraoperative_track": 1, "intracorporeal_track": 2, "visibility_track": 3}
+    for part, name in (("Training", "VID02"), ("Training", "VID30"), ("Validation", "VID68"), ("Testing", "VID111")):
+        (folder := root / part / name).mkdir(parents=True)
+        (folder / f"{name}.json").write_text(json.dumps({"annotations": {"1": [], "26": [record]}}))
+        if part == "Testing":
+            write_video(folder / f"{name.lower()}.mp4", np.arange(30) / 25, np.full((30, 100, 200, 3), 99, np.uint8))
+        else:
+            for key in (1, 26):
+                picture(folder / f"Frames/{key:06d}.png")

@@ -5,7 +5,6 @@ import zipfile
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import lapbench
 from lapbench.core.errors import Problems
@@ -14,14 +13,7 @@ from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
 from lapbench.data.cholec import TOOLS
 from lapbench.data.splits import HoldoutParams, holdout_split
 from lapbench.study.inventory import DataParams, Wanted, take_inventory
-from tests.builders import box_table, write_video
-
-
-def picture(path, size=(200, 100)):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(
-        np.random.default_rng(list(str(path).encode())).integers(256, size=(*size[::-1], 3), dtype="u1")
-    ).save(path)
+from tests.builders import box_table, cholectrack20, picture
 
 
 def inventory(folder, kind):
@@ -77,16 +69,7 @@ def test_cholec80_boxes(tmp_path, step):
 
 
 def test_cholectrack20(tmp_path):
-    record = {"instrument": 2, "tool_bbox": [0.1, 0.1, 0.2, 0.3], "operator": 1}
-    record |= {"intraoperative_track": 1, "intracorporeal_track": 2, "visibility_track": 3}
-    for part, name in (("Training", "VID02"), ("Training", "VID30"), ("Validation", "VID68"), ("Testing", "VID111")):
-        (folder := tmp_path / part / name).mkdir(parents=True)
-        (folder / f"{name}.json").write_text(json.dumps({"annotations": {"1": [], "26": [record]}}))
-        if part == "Testing":
-            write_video(folder / f"{name.lower()}.mp4", np.arange(30) / 25, np.full((30, 100, 200, 3), 99, np.uint8))
-        else:
-            for key in (1, 26):
-                picture(folder / f"Frames/{key:06d}.png")
+    cholectrack20(tmp_path)
     boxes = inventory(tmp_path, "cholectrack20")
     boxes["dealt"] = holdout_split(boxes, HoldoutParams(seed=0, val="published", test="published", fps=1))
     rows = present(boxes).set_index("case")

@@ -143,13 +143,12 @@ def holdout_split(boxes: pd.DataFrame, params: HoldoutParams, kind: str = "opera
     shown = pd.crosstab(boxes["case"], boxes["tool"].fillna("")).clip(upper=1)
     if kind == "operation":
         piles = _by_operation(boxes, shown, params)
-        untrained = isinstance(params.val, float) and isinstance(params.test, float) and params.val + params.test >= 1
-        needed = 2 if untrained else 3
     else:
         fold, folds = map(int, kind.split("_")[1::2])
-        dealt, needed = deal(shown, [1 / folds] * folds, params.seed, {}), 3
+        dealt = deal(shown, [1 / folds] * folds, params.seed, {})
         piles = {case: {fold - 1: 2, fold % folds: 1}.get(pile, 0) for case, pile in dealt.items()}
-    if len(set(piles.values())) < needed:
+    # With nothing left to train on, a detector can still be taken as it is.
+    if not {1, 2} <= set(piles.values()):
         raise UserError(
             f"boxes from {len(shown)} operations are too few for the holdout {kind}: training, validation and test "
             "each need one of their own"

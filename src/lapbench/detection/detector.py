@@ -1,6 +1,7 @@
 """Runs our detectors, or any of Ultralytics', on frames that we decode, and gives a box table."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 
 from lapbench.core.errors import UserError
 from lapbench.core.opencv import cv2
+from lapbench.core.params import Params
 from lapbench.core.progress import progress
 from lapbench.data.boxes import BOX, FRAME, tool_name, with_empty_frames
 from lapbench.detection import yolo
@@ -38,11 +40,12 @@ class Detector:
     def load(cls, path: Path, hardware: Hardware) -> "Detector":
         if not path.exists():  # Ultralytics would look for the name on the internet.
             raise UserError(f"{path}: no such weights file")
-        try:
+        saved = {}
+        with suppress(UserError, IsADirectoryError):  # Ultralytics' files hold more than tensors.
             saved = read_checkpoint(path)
-            card = DetectorCard(**saved["lapbench"])
-        except (UserError, KeyError, IsADirectoryError):  # Ultralytics' files hold more than tensors.
+        if not (isinstance(saved, dict) and {"lapbench", "state"} <= set(saved)):
             return cls._load_yolo(path, hardware)
+        card = Params(path, saved).read("lapbench", DetectorCard)
         from lapbench.detection.dino import TransformerDetector
 
         model = TransformerDetector(str(card.backbone), len(card.tools)).to(hardware.device)
@@ -70,8 +73,8 @@ class Detector:
             )
             return [result.boxes.data.cpu().numpy() for result in results]
 
-        about = (model.ckpt or {}).get("lapbench")
-        return cls(tools, DetectorCard(**about) if about else None, boxes)
+        saved = model.ckpt or {}
+        return cls(tools, Params(path, saved).read("lapbench", DetectorCard) if "lapbench" in saved else None, boxes)
 
     def detect(self, case: str, frames: Iterable[Frame], *, conf: float, iou: float, imgsz: int | None) -> pd.DataFrame:
         """With no `imgsz`, the size that the detector was trained at."""

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool1d, gelu, pad, softplus
 
-from lapbench.core.params import Section
+from lapbench.core.params import Params, Section
 from lapbench.difficulty import ordinal
 from lapbench.difficulty.reduction import Reduction
 from lapbench.difficulty.settings import BackboneParams, EvidenceParams, FramesParams
@@ -117,6 +117,6 @@ class Accumulator(nn.Module):
     @classmethod
     def load(cls, path: Path) -> "Accumulator":
         checkpoint = read_checkpoint(path)
-        model = cls(EvidenceCard(**checkpoint["card"]))
+        model = cls(Params(path, checkpoint).read("card", EvidenceCard))
         model.load_state_dict(checkpoint["state"])
         return model

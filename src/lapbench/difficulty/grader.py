@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lapbench.core.params import Section
+from lapbench.core.params import Params, Section
 from lapbench.difficulty.reduction import Reduction
 from lapbench.difficulty.settings import BackboneParams, FramesParams, Snapshots, TransformerParams
 from lapbench.difficulty.snapshots import snapshot_indices
@@ -78,6 +78,6 @@ class Grader(nn.Module):
     @classmethod
     def load(cls, path: Path) -> "Grader":
         checkpoint = read_checkpoint(path)
-        grader = cls(Card(**checkpoint["card"]), pretrained=False)
+        grader = cls(Params(path, checkpoint).read("card", Card), pretrained=False)
         grader.load_state_dict(checkpoint["state"])
         return grader

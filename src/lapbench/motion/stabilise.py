@@ -20,6 +20,7 @@ BREATH_HZ, BREATH_S = (0.15, 0.4), 12.0
 DRIFT_S = 60.0
 # A tool whose speed stays below this many times that of its box's jitter is at rest.
 AT_REST = 1.5
+FRAME_COLUMNS = ["frame", "number", "time_s", "turn", "shift", "breath", "sideways", "moved", "turned"]
 
 
 def _breathing(shift: np.ndarray, step_s: float) -> np.ndarray:
@@ -110,7 +111,11 @@ def stabilise(scene: Scene, step_s: float, params: CorrectedParams) -> pd.DataFr
     breath = _breathing(shift, step_s)
     frames = frames.assign(shift=shift, breath=breath, sideways=shift - breath)
     frames = frames.assign(moved=_without_drift(shift, step_s), turned=np.exp(_without_drift(np.log(turn), step_s)))
-    tips = scene.boxes.merge(frames.drop(columns=["time_s", "case"]), on="frame").sort_values(["track", "frame"])
+    tips = (
+        scene.boxes[["frame", "track", "tool", *BOX, "looked", "angle", "shaft_px"]]
+        .merge(frames[FRAME_COLUMNS])
+        .sort_values(["track", "frame"])
+    )
     broken = (tips["track"].diff().fillna(1) != 0) | (tips["number"].diff() != 1) | tips["turn"].isna()
     tips = tips.assign(stretch=(broken | (tips["tool"] != tips["tool"].shift())).cumsum())
     tips = tips[tips.groupby("stretch")["stretch"].transform("size") > 1]

@@ -3,5 +3,6 @@ scales: []
 data: {format: cholectrack20, terms: CholecTrack20; see its licence}
 holdout: {val: published, test: published}
 detect: {fps: 1}
+runs: {min_frames: null}
 detector:
   dinov2: {imgsz: 448, epochs: 30, batch: 32}

@@ -93,7 +93,14 @@ def timeline_section(
     parts.append((frames[~frames.get("inside", frames["own"] | True)], "Outside the body", "left out"))
     spans = pd.concat(_spans(*part, step_s, end_s) for part in parts)[["lane", "kind", "start_s", "end_s"]]
     text = "When each instrument was in view" + ", and when its tip was still" * (samples is not None) + "."
-    table = Table("timeline", "Timeline", spans, {"start_s": ".1f", "end_s": ".1f"}, folded=True)
+    table = Table(
+        "timeline",
+        "Timeline",
+        spans,
+        {"start_s": ".1f", "end_s": ".1f"},
+        "Gaps under a thousandth of the video are closed.",
+        True,
+    )
     text += " Click the timeline to go there in the video." * bool(video)
     return Section("Timeline", text, [table], timeline=Timeline(spans, end_s, video), synthetic=synthetic)
 

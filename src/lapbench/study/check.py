@@ -30,7 +30,7 @@ class ScoreParams(Section):
 
 
 class RunsParams(Section):
-    min_frames: PositiveInt
+    min_frames: PositiveInt | None
 
 
 class AblationParams(Section):

@@ -22,7 +22,6 @@ from lapbench.video.recordings import Recording
 
 OVERLAY = "overlay.mp4"
 RESERVED = {"", "index.html", "tables", "figures"}
-# What a case's folder can hold. Whatever an earlier run left of these is removed, so that nothing stale remains.
 CASE_FILES = (
     "index.html",
     "tracks.csv",
@@ -53,15 +52,22 @@ class Pages:
     apms: dict[str, dict[str, Any]] = field(default_factory=dict)
     sections: dict[str, list[Section]] = field(default_factory=dict)
     heat_maps: dict[str, np.ndarray] = field(default_factory=dict)
+    folders: dict[str, str] = field(default_factory=dict)
 
     def folder(self, case: str) -> Path:
-        name = case.translate(dict.fromkeys(map(ord, '/\\<>:"|?*'), "_"))
-        taken = {self.folder(other).name.lower() for other in self.sections if other != case and name != case}
-        return self.out / (f"_{name}" if name.lower().strip(". ") in RESERVED | taken else name)
+        if case not in self.folders:
+            name = case.translate(dict.fromkeys(map(ord, '/\\<>:"|?*'), "_"))
+            while name.lower().strip(". ") in RESERVED | {each.lower() for each in self.folders.values()}:
+                name = f"_{name}"
+            self.folders[case] = name
+        return self.out / self.folders[case]
 
     def begin(self, case: str, keep: Sequence[str] = ()) -> None:
-        for file in [file for pattern in CASE_FILES if pattern not in keep for file in self.folder(case).glob(pattern)]:
-            file.unlink()
+        """Removes what an earlier run wrote for this case, so that nothing stale remains beside the new page."""
+        page = self.folder(case) / "index.html"
+        if page.is_file() and b"Made by lapbench" in page.read_bytes():
+            for file in [file for pattern in CASE_FILES if pattern not in keep for file in page.parent.glob(pattern)]:
+                file.unlink()
 
     def add_motion(
         self, case: str, tracks: pd.DataFrame, measured: Measured, recording: Recording | None, synthetic: bool

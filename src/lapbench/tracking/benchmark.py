@@ -15,6 +15,9 @@ from lapbench.tracking.rules import left_to_right
 from lapbench.tracking.scoring import score_tracks
 from lapbench.video.recordings import Recording
 
+# Of each case, from its first label on. A grid over whole operations at full rate would take hours.
+TUNING_FRAMES = 3000
+
 Grid = Mapping[str, Sequence[Any]]
 
 
@@ -64,6 +67,11 @@ def tune(
     run: RunParams,
 ) -> Section:
     """The settings with the best HOTA on these detections; the first, if there is nothing to score against."""
+    first = truth.groupby("case")["frame"].min()
+    frames = (
+        looked_at(detections[detections["frame"] >= detections["case"].map(first)]).groupby("case").head(TUNING_FRAMES)
+    )
+    detections = with_empty_frames(detections, frames)
     scored = scorable_truth(truth, detections)
     if len(settings) == 1 or present(scored).empty:
         return settings[0]

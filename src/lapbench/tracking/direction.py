@@ -16,6 +16,8 @@ PORTS = np.repeat([1.2, 3.0], len(ANGLES))[:, None] * np.stack([np.cos(PORT_ANGL
 BLUR, WRONG = 2.0, 0.1
 # At a high frame rate neighbouring pictures say the same, so one is measured this often.
 LOOK_EVERY_S = 0.2
+# Boxes worked on together, so that a long operation needs no more memory than a short one.
+AT_ONCE = 2000
 
 
 def centres(boxes: pd.DataFrame) -> np.ndarray:
@@ -27,7 +29,7 @@ def centres(boxes: pd.DataFrame) -> np.ndarray:
 def _from_pictures(boxes: pd.DataFrame, recording: Recording) -> np.ndarray:
     frames = boxes.groupby(np.floor(boxes["time_s"] / LOOK_EVERY_S + 1e-6))["frame"].first()
     rows_of, corners = boxes.groupby("frame").indices, boxes[BOX].to_numpy()
-    weights = np.ones((len(boxes), len(ANGLES)))
+    weights = np.ones((len(boxes), len(ANGLES)), np.float32)
     for frame in recording.frames_at(frames, boxes[["width", "height"]].iloc[0]):
         image, scale = shrink(frame.image)
         mask = lit_mask(image, 2)
@@ -36,11 +38,16 @@ def _from_pictures(boxes: pd.DataFrame, recording: Recording) -> np.ndarray:
     return weights
 
 
+def _likelihoods(boxes: pd.DataFrame, seen: np.ndarray) -> np.ndarray:
+    weights = seen * from_geometry(boxes[BOX].to_numpy(), boxes[["width", "height"]].to_numpy()[0])
+    weights = gaussian_filter1d(weights / weights.mean(1, keepdims=True), BLUR, axis=1, mode="wrap")
+    steps = np.round(np.angle(PORTS @ [1, 1j] - (centres(boxes) @ [1, 1j])[:, None]) / ANGLES[1]).astype(int)
+    return np.take_along_axis(np.log(WRONG + (1 - WRONG) * weights), steps, 1).astype(np.float16)
+
+
 def port_likelihoods(boxes: pd.DataFrame, recording: Recording | None) -> np.ndarray:
     """(boxes, ports): the log of how much better each of `PORTS` explains a box than chance does."""
-    weights = from_geometry(boxes[BOX].to_numpy(), boxes[["width", "height"]].to_numpy()[0])
-    weights *= _from_pictures(boxes, recording) if recording else 1
-    weights = gaussian_filter1d(weights / weights.mean(1, keepdims=True), BLUR, axis=1, mode="wrap")
-    towards = (PORTS @ [1, 1j]).astype(np.complex64) - (centres(boxes) @ [1, 1j]).astype(np.complex64)[:, None]
-    steps = np.round(np.angle(towards) / ANGLES[1]).astype(np.int8)
-    return np.take_along_axis(np.log(WRONG + (1 - WRONG) * weights, dtype=np.float32), steps, 1)
+    seen = _from_pictures(boxes, recording) if recording else np.ones((len(boxes), 1))
+    return np.concatenate(
+        [_likelihoods(boxes[at : at + AT_ONCE], seen[at : at + AT_ONCE]) for at in range(0, len(boxes), AT_ONCE)]
+    )

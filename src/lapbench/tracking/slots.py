@@ -22,8 +22,8 @@ def _by_frame(values: np.ndarray, frames: pd.Series, count: int, absent: float) 
 
 def find_ports(likelihoods: np.ndarray, frames: pd.Series, count: int) -> tuple[np.ndarray, float]:
     """The `count` of `PORTS` that best explain the boxes, one to a box in each frame, and the mean log likelihood."""
-    table = _by_frame(likelihoods, frames, count, 0)
-    table, orders = np.exp(table[:: 1 + len(table) // MOST_FRAMES]), list(permutations(range(count)))
+    used = pd.factorize(frames)[0] % (1 + frames.nunique() // MOST_FRAMES) == 0
+    table, orders = np.exp(_by_frame(likelihoods[used], frames[used], count, 0)), list(permutations(range(count)))
     found = []
     for start in np.argsort(-np.log(table[:, 0]).sum(0))[[0, len(PORTS) // 4, len(PORTS) // 2]]:
         ports = np.full(count, start)

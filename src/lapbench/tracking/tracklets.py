@@ -21,7 +21,7 @@ def _follow(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For rows in order of time and falling score: each row's tracklet, and the row that it is a second reading of."""
     owner, tracklet = np.arange(len(corners)), np.arange(len(corners))
-    open_ends = np.empty(0, int)
+    open_ends, widened = np.empty(0, int), 1.5 * corners - 0.5 * np.roll(corners, 2, 1)
     for rows in np.split(np.arange(len(corners)), np.flatnonzero(np.diff(time_s)) + 1):
         open_ends = open_ends[time_s[rows[0]] - time_s[open_ends] <= MISSED_S + 1.5 * step_s]
         overlaps = iou(corners[rows], corners[np.concatenate([rows, open_ends])])
@@ -30,7 +30,9 @@ def _follow(
                 owner[rows[at]] = owner[rows[better]]
         own = owner[rows] == rows
         rows, overlaps = rows[own], overlaps[own, len(rows) :]
-        gains = (overlaps > LINK_IOU) * (overlaps + SAME_TOOL_BONUS * (tools[rows, None] == tools[open_ends]))
+        # A box of the same tool is followed even where it has moved by its own size.
+        near = (tools[rows, None] == tools[open_ends]) & (iou(widened[rows], widened[open_ends]) > LINK_IOU)
+        gains = overlaps * (overlaps > LINK_IOU) + SAME_TOOL_BONUS * near
         new, old = linear_sum_assignment(gains, maximize=True)
         linked = gains[new, old] > 0
         tracklet[rows[new[linked]]] = tracklet[open_ends[old[linked]]]

@@ -9,7 +9,7 @@ from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.naming import GENERIC, IMAGE_SUFFIXES, VIDEO_SUFFIXES, same_name, still_of
 from lapbench.video.recordings import Recording
 
-MARKED_PART = re.compile(r"(?P<case>.*?)[ _.-]*(?<![a-z])(?:part|pt)[ _.-]*(?P<number>\d+)\)?", re.IGNORECASE)
+MARKED_PART = re.compile(r"(?P<case>.*?)[ _.-]*(?<![a-z])part[ _.-]*(?P<number>\d+)\)?", re.IGNORECASE)
 NUMBERED = re.compile(r"(?P<case>.*?)(?:^|[ _.(-]+)(?P<number>\d+)\)?")
 
 
@@ -66,7 +66,7 @@ def find_recordings(
     noted, known = problems or Problems(), set(map(same_name, names))
     videos: dict[str, list[tuple[int | None, Path]]] = defaultdict(list)
     stills: dict[str, dict[int, Path]] = defaultdict(dict)
-    for path in dict.fromkeys(paths):
+    for path in (given := dict.fromkeys(paths)):
         with noted.gather():
             files = [path] if path.is_file() else _files_in(path)
             own_videos = [file for file in files if file == path or file.suffix.lower() in VIDEO_SUFFIXES]
@@ -85,7 +85,10 @@ def find_recordings(
     found = {case: Recording(min(own.values()).parent, (), own, stills_fps) for case, own in stills.items()}
     for case, parts in videos.items():
         with noted.gather():
-            found[case] = _join(case, parts)
+            if len(parts) == 1 and (lone := parts[0][1]) in given:  # One part, asked for by name, is a case of its own.
+                found[lone.stem] = Recording(lone)
+            else:
+                found[case] = _join(case, parts)
     if problems is None:
         noted.raise_any()
     return dict(sorted(found.items()))
