@@ -8,6 +8,8 @@ import timm
 import torch
 
 import lapbench
+from lapbench.core.params import load_yaml
+from lapbench.study.template import PACKAGE
 from tests.imports import ROOT
 
 SPY = """
@@ -89,3 +91,15 @@ def test_a_file_enters_with_the_studys_truth_and_stays_out_of_git(study):
     own.assign(fold=own["fold"] % 3 + 1).to_csv(path, index=False)
     with pytest.raises(lapbench.UserError, match="is not a test case of this fold"):
         lapbench.score_grades(path, study=study.root)
+
+
+def test_end_to_end_training_goes_through_the_same_stages(study):
+    paper = load_yaml(PACKAGE / "presets/paper.yaml")
+    study.set(submissions=[], plugins=[], seeds=[0], split={"repeats": 0}, model={"t": 2})
+    study.set(
+        train=paper["train"] | {"epochs": 1, "windows_per_case": 1}, transformer=paper["transformer"] | {"layers": 1}
+    )
+    study.run("dvc", "repro")
+    about = study.json("results/difficulty/nassar.json")["about"]
+    # Weights, gradients and AdamW's two moments of a ResNet-18's 11.2 million parameters.
+    assert about["gl_sca"]["peak_bytes"] > 16 * 11.2e6 and about["baseline:resnet10t"]["history"]

@@ -6,17 +6,16 @@ grades.
 """
 
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool1d, gelu, pad, softplus
 
-from lapbench.core.params import Params, Section
+from lapbench.core.params import Params
 from lapbench.difficulty import ordinal
 from lapbench.difficulty.reduction import Reduction
-from lapbench.difficulty.settings import BackboneParams, EvidenceParams, FramesParams
+from lapbench.difficulty.settings import EvidenceParams, ModelCard
 from lapbench.difficulty.variables import Variable
 from lapbench.nets.weights import read_checkpoint, write_checkpoint
 
@@ -24,13 +23,7 @@ from lapbench.nets.weights import read_checkpoint, write_checkpoint
 MOMENTS, APART, WEAKEST_MOMENT = 3, 5, 0.3
 
 
-class EvidenceCard(Section):
-    version: Literal[1] = 1
-    synthetic: bool
-    grades: list[int]
-    frames: FramesParams
-    backbone: BackboneParams
-    channels: int
+class EvidenceCard(ModelCard):
     variables: list[Variable]
     params: EvidenceParams
 

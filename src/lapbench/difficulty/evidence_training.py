@@ -45,8 +45,7 @@ def fit_evidence(
     """`variables` is indexed by case. The model is small, so it trains on the processor."""
     torch.manual_seed(seed)
     clips, known = footage.clips(fold.cases["train"]), variables.loc[fold.cases["train"]]
-    about = {name: getattr(footage, name) for name in ("synthetic", "frames", "backbone", "channels")}
-    model = Accumulator(EvidenceCard(**about, grades=grades, variables=describe(known), params=params))
+    model = Accumulator(EvidenceCard(**footage.for_card, grades=grades, variables=describe(known), params=params))
     model.reduction.fit(clips)
     reduced = torch.stack([model.reduction(torch.tensor(clip)) for clip in clips])
     looks = params.patient_shift * model.reduction(openings(clips, footage.frames.per_window))[:, None]

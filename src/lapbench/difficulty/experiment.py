@@ -28,7 +28,7 @@ class Experiment:
 
     def checkpoint(self, snapshots: Snapshots, fold: Fold, seed: int, name: str) -> Path:
         card = Card(
-            **{field: getattr(self.footage, field) for field in ("synthetic", "frames", "backbone", "channels")},
+            **self.footage.for_card,
             grades=self.splits.grades,
             components=self.train.components,
             end_to_end=self.train.end_to_end,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,10 @@ class Footage:
         files = {case: (frames or features) / f"{case}.npy" for case in about["keys"]}
         params = FramesParams(**about["frames"]), BackboneParams(**about["backbone"])
         return cls(about["synthetic"], *params, about["channels"], about["keys"], files)
+
+    @property
+    def for_card(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("synthetic", "frames", "backbone", "channels")}
 
     def seen_in(self, fold: Fold) -> list[tuple[list[str], list[int]]]:
         """What a model trained on this fold depends on. Test cases play no part."""

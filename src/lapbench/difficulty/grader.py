@@ -2,28 +2,21 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lapbench.core.params import Params, Section
+from lapbench.core.params import Params
 from lapbench.difficulty.reduction import Reduction
-from lapbench.difficulty.settings import BackboneParams, FramesParams, Snapshots, TransformerParams
+from lapbench.difficulty.settings import ModelCard, Snapshots, TransformerParams
 from lapbench.difficulty.snapshots import snapshot_indices
 from lapbench.difficulty.surgprod import SurgPrOD
 from lapbench.nets.hardware import Hardware
 from lapbench.nets.weights import read_checkpoint, write_checkpoint
 
 
-class Card(Section):
-    version: Literal[1] = 1
-    synthetic: bool
-    grades: list[int]
-    frames: FramesParams
-    backbone: BackboneParams
-    channels: int
+class Card(ModelCard):
     components: int | None
     end_to_end: bool
     snapshots: Snapshots

@@ -44,6 +44,17 @@ class BackboneParams(Section):
     grid: PositiveInt
 
 
+class ModelCard(Section):
+    """What every trained model says of itself in its checkpoint."""
+
+    version: Literal[1] = 1
+    synthetic: bool
+    grades: list[int]
+    frames: FramesParams
+    backbone: BackboneParams
+    channels: int
+
+
 class BaselineParams(Section):
     weights: str | None
     tau: Fraction | None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.naming import GENERIC, IMAGE_SUFFIXES, VIDEO_SUFFIXES, same_name, still_of
+from lapbench.core.progress import say
 from lapbench.video.recordings import Recording
 
 MARKED_PART = re.compile(r"(?P<case>.*?)[ _.-]*(?<![a-z])part[ _.-]*(?P<number>\d+)\)?", re.IGNORECASE)
@@ -81,6 +82,8 @@ def find_recordings(
             for file, (case, number) in own_stills.items():
                 if (other := stills[case].setdefault(number, file)) != file:
                     noted.add(f"{file}: has the same case and frame number as {other}")
+    if dense := [case for case, own in stills.items() if case not in videos and any(at + 1 in own for at in own)]:
+        say(f"The stills of {some(dense)} are taken as frames of a video at {stills_fps:g} a second (data.stills_fps).")
     # Numbered pictures named after a video are its screenshots or its frames; the video has them all.
     found = {case: Recording(min(own.values()).parent, (), own, stills_fps) for case, own in stills.items()}
     for case, parts in videos.items():
