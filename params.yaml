@@ -214,7 +214,7 @@ motion:
   corrected:
     cutoff_hz: 1.5            # faster changes of a box are taken for jitter
     idle_speed: 0.03          # in diameters of the view per second
-    min_movement_s: 0.3
+    min_movement_s: 0.3       # a shorter spell of motion is not counted as a movement
     min_coverage: 0.5         # with less of the time in view measured, the figures are withheld
     shaft_mm: 5
     shaft_mm_by_tool: {}      # such as {clipper: 10}

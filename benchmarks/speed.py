@@ -37,9 +37,8 @@ def compare(job: str, ours: Callable[[], object], peer: Callable[[], object]) ->
         (ours, peer)[side]()
         seconds[turn, side] = time.perf_counter() - start
     ratios, (own, theirs) = seconds[1:, 1] / seconds[1:, 0], np.median(seconds[1:], axis=0)
-    print(
-        f"{job}: {own:.2f} s against {theirs:.2f} s, {np.median(ratios):.2f}× ({ratios.min():.2f} to {ratios.max():.2f})"
-    )
+    spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
+    print(f"{job}: {own:.2f} s against {theirs:.2f} s, {np.median(ratios):.2f}× ({spread})")
 
 
 def main(source: Path, weights: Path) -> None:

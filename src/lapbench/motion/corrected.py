@@ -76,7 +76,7 @@ class Motion:
         moving = ~idle & (samples.groupby(spell)["lasts_s"].transform("sum") >= params.min_movement_s)
         shaft_mm = samples["tool"].map(params.shaft_mm_by_tool).fillna(params.shaft_mm)
         scale = shaft_mm * scene.view.diameter / samples["shaft_px"]
-        samples = samples.assign(idle=~moving, movement=spell.where(moving), mm_per_diameter=scale)
+        samples = samples.assign(idle=idle, movement=spell.where(moving), mm_per_diameter=scale)
         return cls(scene, samples, _movements(samples), step_s, params)
 
     def _pooled(self, samples: pd.DataFrame, minutes: float) -> Values:
