@@ -25,6 +25,7 @@ stages:
         - src/lapbench/phantom/render.py
         - src/lapbench/phantom/shapes.py
         - src/lapbench/video/frames.py
+        - src/lapbench/video/skipping.py
       outs:
         - work/phantom/${item}
 
@@ -75,6 +76,7 @@ stages:
       - src/lapbench/video/finding.py
       - src/lapbench/video/frames.py
       - src/lapbench/video/recordings.py
+      - src/lapbench/video/skipping.py
     outs:
       - work/data/graded.json
       - work/data/boxed.json
@@ -103,6 +105,7 @@ stages:
       - src/lapbench/video/decord_reader.py
       - src/lapbench/video/frames.py
       - src/lapbench/video/recordings.py
+      - src/lapbench/video/skipping.py
     outs:
       - work/frames
       - work/short_cases.json
@@ -503,7 +506,18 @@ stages:
       - src/lapbench/data/coco.py
       - src/lapbench/data/stills.py
       - src/lapbench/data/tables.py
-      - src/lapbench/detection
+      - src/lapbench/detection/augment.py
+      - src/lapbench/detection/card.py
+      - src/lapbench/detection/dino.py
+      - src/lapbench/detection/dino_training.py
+      - src/lapbench/detection/examples.py
+      - src/lapbench/detection/layout.py
+      - src/lapbench/detection/network.py
+      - src/lapbench/detection/scoring.py
+      - src/lapbench/detection/settings.py
+      - src/lapbench/detection/training.py
+      - src/lapbench/detection/yolo.py
+      - src/lapbench/detection/yolo_training.py
       - src/lapbench/nets/hardware.py
       - src/lapbench/nets/layouts.py
       - src/lapbench/nets/registry.py
@@ -513,6 +527,7 @@ stages:
       - src/lapbench/video/decord_reader.py
       - src/lapbench/video/frames.py
       - src/lapbench/video/recordings.py
+      - src/lapbench/video/skipping.py
     outs:
       - models/detectors/${item.detector}/${item.holdout}.pt
       - results/instruments/${item.detector}/${item.holdout}/training.json
@@ -540,8 +555,12 @@ stages:
       - src/lapbench/data/stills.py
       - src/lapbench/data/tables.py
       - src/lapbench/detection/card.py
+      - src/lapbench/detection/compiled.py
       - src/lapbench/detection/detector.py
       - src/lapbench/detection/dino.py
+      - src/lapbench/detection/export.py
+      - src/lapbench/detection/layout.py
+      - src/lapbench/detection/network.py
       - src/lapbench/detection/scoring.py
       - src/lapbench/detection/settings.py
       - src/lapbench/detection/yolo.py
@@ -554,6 +573,7 @@ stages:
       - src/lapbench/video/decord_reader.py
       - src/lapbench/video/frames.py
       - src/lapbench/video/recordings.py
+      - src/lapbench/video/skipping.py
     outs:
       - results/instruments/${item.detector}/${item.holdout}/detection.json
 
@@ -575,8 +595,12 @@ stages:
         - src/lapbench/data/boxes.py
         - src/lapbench/data/tables.py
         - src/lapbench/detection/card.py
+        - src/lapbench/detection/compiled.py
         - src/lapbench/detection/detector.py
         - src/lapbench/detection/dino.py
+        - src/lapbench/detection/export.py
+        - src/lapbench/detection/layout.py
+        - src/lapbench/detection/network.py
         - src/lapbench/detection/settings.py
         - src/lapbench/detection/yolo.py
         - src/lapbench/nets/hardware.py
@@ -588,6 +612,7 @@ stages:
         - src/lapbench/video/decord_reader.py
         - src/lapbench/video/frames.py
         - src/lapbench/video/recordings.py
+        - src/lapbench/video/skipping.py
       outs:
         - work/detections/${item}.parquet
 
@@ -618,8 +643,10 @@ stages:
       - src/lapbench/tracking
       - src/lapbench/video/decord_reader.py
       - src/lapbench/video/frames.py
+      - src/lapbench/video/glances.py
       - src/lapbench/video/recordings.py
       - src/lapbench/video/shaft.py
+      - src/lapbench/video/skipping.py
       - src/lapbench/video/view.py
     outs:
       - work/tracks/${item.detector}/${item.tracker}.parquet
@@ -645,6 +672,7 @@ stages:
       - src/lapbench/video/decord_reader.py
       - src/lapbench/video/frames.py
       - src/lapbench/video/recordings.py
+      - src/lapbench/video/skipping.py
     outs:
       - work/tracks/${item.detector}/files/${item.name}.parquet
 
@@ -673,8 +701,10 @@ stages:
         - src/lapbench/tracking
         - src/lapbench/video/decord_reader.py
         - src/lapbench/video/frames.py
+        - src/lapbench/video/glances.py
         - src/lapbench/video/recordings.py
         - src/lapbench/video/shaft.py
+        - src/lapbench/video/skipping.py
         - src/lapbench/video/view.py
       outs:
         - work/best_tracks/${item}.parquet
@@ -711,8 +741,10 @@ stages:
         - src/lapbench/video/camera.py
         - src/lapbench/video/decord_reader.py
         - src/lapbench/video/frames.py
+        - src/lapbench/video/glances.py
         - src/lapbench/video/recordings.py
         - src/lapbench/video/shaft.py
+        - src/lapbench/video/skipping.py
         - src/lapbench/video/view.py
       outs:
         - results/instruments/${item}/apm.json
@@ -753,8 +785,10 @@ stages:
       - src/lapbench/video/camera.py
       - src/lapbench/video/decord_reader.py
       - src/lapbench/video/frames.py
+      - src/lapbench/video/glances.py
       - src/lapbench/video/recordings.py
       - src/lapbench/video/shaft.py
+      - src/lapbench/video/skipping.py
       - src/lapbench/video/view.py
     outs:
       - results/instruments/${item.detector}/errors-${item.phantom}.json

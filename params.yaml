@@ -19,8 +19,11 @@ show_real_frames: false       # true puts pictures of real operations into the r
 
 run:                          # No stage tracks this section.
   device: auto                # auto, cpu, cuda, cuda:N or mps
-  precision: auto             # auto, fp32 or bf16
-  workers: null               # null: every core
+  precision: auto             # auto, fp32, bf16, or int8 for detection on the CPU
+  workers: null               # cores to use on this machine; null: all
+  engine: local               # local or ray
+  cpus_per_task: 1
+  gpus_per_task: 1            # of tasks that run a network; 0.25 lets four share a GPU
 
 data:
   folder: work/phantom/demo   # remote://data for your own, set by `lapbench init --data`

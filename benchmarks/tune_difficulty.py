@@ -28,7 +28,7 @@ from lapbench.nets.hardware import set_up
 from lapbench.study.template import TEMPLATE
 
 PARAMS = Params.load(TEMPLATE / "params.yaml")
-SHARED = {"components": [16, 32, 64, 96, 128], "patient_shift": [0.75, 1.0, 1.5]}
+SHARED: dict[str, list[Any]] = {"components": [16, 32, 64, 96, 128], "patient_shift": [0.75, 1.0, 1.5]}
 SPACES: dict[str, dict[str, list[Any]]] = {
     "gl_sca": {
         "lr": [0.001, 0.002, 0.004],
@@ -59,7 +59,8 @@ def splits_of(study: Path, scale: str) -> Splits:
 
 
 def score(method: str, changes: dict[str, Any], footage: Footage, splits: Splits) -> metrics.Scores:
-    hardware, fold = set_up(PARAMS.read("run", RunParams)), splits.folds[0]
+    run, fold = PARAMS.read("run", RunParams), splits.folds[0]
+    set_up(run)
     with tempfile.TemporaryDirectory() as scratch:
         if method == "evidence":
             params, none = changed("evidence", EvidenceParams, changes), pd.DataFrame(index=list(splits.truth))
@@ -67,8 +68,8 @@ def score(method: str, changes: dict[str, Any], footage: Footage, splits: Splits
         else:
             settings = changed("transformer", TransformerParams, changes), changed("train", TrainParams, changes)
             shape = PARAMS.read("model", ModelParams).snapshots("gl_sca", PARAMS.values["sca_blocks"][splits.scale])
-            experiment = Experiment(splits, footage, *settings, [0], hardware, Cache(Path(scratch), ""))
-            predict = experiment.predictor(shape, fold, 0, method)
+            experiment = Experiment(splits, footage, *settings, [0], run, Cache(Path(scratch), ""))
+            predict = experiment.predictor(*experiment.checkpoints([shape], [fold]).values())
         return metrics.score(fold.ranks["test"], predict(fold.cases["test"]), PARAMS.values["score"]["tau"])
 
 

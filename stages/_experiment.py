@@ -7,7 +7,6 @@ from lapbench.difficulty.experiment import Experiment
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.settings import Seeds, TrainParams, TransformerParams
-from lapbench.nets.hardware import set_up
 
 
 def experiment_on(stage: Stage, scale: str) -> Experiment:
@@ -18,6 +17,6 @@ def experiment_on(stage: Stage, scale: str) -> Experiment:
         stage.read("transformer", TransformerParams),
         train,
         stage.read("seeds", Seeds),
-        set_up(stage.run),
+        stage.run,
         stage.cache,
     )

@@ -14,8 +14,10 @@ def main(stage: Stage, scale: str, axis: str) -> None:
     base, tau = stage.read("ablation.base", Snapshots), stage.read("score.tau", Fraction)
     experiment, rows = experiment_on(stage, scale), []
     fold = experiment.splits.folds[0]
-    for value, snapshots in ablation_cells(base, axis, stage.read(f"ablation.values.{axis}", list[int])).items():
-        models = (experiment.predictor(snapshots, fold, seed, f"{axis}={value}") for seed in experiment.seeds)
+    cells = ablation_cells(base, axis, stage.read(f"ablation.values.{axis}", list[int]))
+    paths = experiment.checkpoints(cells.values(), [fold])
+    for value, snapshots in cells.items():
+        models = (experiment.predictor(paths[snapshots, fold, seed]) for seed in experiment.seeds)
         scores = [metrics.score(fold.ranks["val"], predict(fold.cases["val"]), tau) for predict in models]
         rows.append({"value": value, "tau": tau, **metrics.mean_scores(scores)})
     write_json(Path("results/ablations", f"{scale}-{axis}.json"), rows)

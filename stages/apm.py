@@ -1,11 +1,14 @@
 """Measures the instruments' motion on the best tracker's tracks."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from lapbench.core.files import write_json
+from lapbench.core.params import RunParams
 from lapbench.core.stage import Stage, run
+from lapbench.core.workers import fan_out
 from lapbench.data.timeline import intervals_of
 from lapbench.motion.apm import measure
 from lapbench.motion.heatmap import heat_map
@@ -20,10 +23,12 @@ def main(stage: Stage, detector: str) -> None:
         pd.read_parquet("work/data/takeovers.parquet"),
     )
     recordings = Catalog.load(Path("work/data/boxed.json")).recordings(stage.data_folder)
-    apms = {
-        case: measure(rows, params, recordings[case], None, intervals_of(takeovers, case, "takeover")).apms
-        for case, rows in cases
-    }
+
+    def one(task: tuple[str, pd.DataFrame], _: RunParams) -> tuple[str, dict[str, Any]]:
+        case, rows = task
+        return case, measure(rows, params, recordings[case], None, intervals_of(takeovers, case, "takeover")).apms
+
+    apms = dict(fan_out(one, cases, stage.run, "Measuring motion"))
     write_json(folder / "apm.json", apms)
     write_json(folder / "heat_maps.json", {case: heat_map(rows).round(4).tolist() for case, rows in cases})
 

@@ -6,7 +6,9 @@ from typing import Any
 import pandas as pd
 
 from lapbench.core.files import read_json, write_json
+from lapbench.core.params import RunParams
 from lapbench.core.stage import Stage, run
+from lapbench.core.workers import fan_out
 from lapbench.motion.apm import measure
 from lapbench.motion.settings import MotionParams
 from lapbench.phantom.true_motion import true_apms
@@ -26,14 +28,18 @@ def main(stage: Stage, phantom: str, detector: str) -> None:
     instruments, cameras = (
         pd.read_csv(f"work/phantom/{phantom}/truth/{name}.csv").groupby("case") for name in ("instruments", "camera")
     )
-    rows = []
-    for case, detected in read_json(Path("results/instruments", detector, "apm.json")).items():
+    found, rows = read_json(Path("results/instruments", detector, "apm.json")), []
+
+    def on_true_boxes(task: tuple[str, pd.DataFrame], _: RunParams) -> dict[str, Any]:
+        return measure(task[1], params, recordings[task[0]]).apms
+
+    from_truth = fan_out(
+        on_true_boxes, [(case, boxes.get_group(case)) for case in found], stage.run, "Measuring motion"
+    )
+    for (case, detected), true in zip(found.items(), from_truth, strict=True):
         camera = cameras.get_group(case)
         truth = pd.Series(true_apms(instruments.get_group(case), camera))
-        for kind, apms in (
-            ("True", measure(boxes.get_group(case), params, recordings[case]).apms),
-            ("Detected", detected),
-        ):
+        for kind, apms in (("True", true), ("Detected", detected)):
             for method, values in (("The paper's", in_diameters(apms, camera)), ("Corrected", apms["corrected"] or {})):
                 errors = (pd.Series({name: values.get(name) for name in truth.index}, dtype=float) / truth - 1).abs()
                 share = apms.get("coverage", {}).get("measured_share") if method == "Corrected" else None

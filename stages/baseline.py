@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 from lapbench.core.files import read_json, write_json
 from lapbench.core.progress import say
 from lapbench.core.stage import Stage, run
-from lapbench.difficulty.backbone import Backbone, cached_tokens, token_keys
+from lapbench.difficulty.backbone import cached_tokens, load_backbone, token_keys
 from lapbench.difficulty.settings import BaselineParams, Snapshots
 from lapbench.nets.weights import Unavailable
 from stages._experiment import experiment_on
@@ -22,7 +22,7 @@ def main(stage: Stage, scale: str, name: str) -> None:
     footage, hardware = experiment.footage, experiment.hardware
     params = footage.backbone.model_copy(update={"name": name, "weights": own.weights})
     try:
-        backbone = Backbone(params)
+        backbone = load_backbone(params)
     except Unavailable as error:
         say(f"{error}, or run `dvc repro -f -s baseline` once it can be reached.")
         write_json(out / "about.json", {"not_run": "its weights could not be downloaded"})
@@ -30,10 +30,8 @@ def main(stage: Stage, scale: str, name: str) -> None:
     keys = token_keys(read_json(Path("work/frames/about.json"))["keys"], params, hardware, stage.cache)
     footage = replace(footage, backbone=params, channels=backbone.channels(footage.frames.size), keys=keys)
     if not experiment.train.end_to_end:
-        footage = replace(
-            footage, files=dict(cached_tokens(backbone, Path("work/frames"), keys, hardware, stage.cache))
-        )
-    replace(experiment, footage=footage).enter(snapshots, out, **own.model_dump(include={"tau"}, exclude_none=True))
+        footage = replace(footage, files=cached_tokens(params, Path("work/frames"), keys, stage.run, stage.cache))
+    replace(experiment, footage=footage).enter({out: snapshots}, **own.model_dump(include={"tau"}, exclude_none=True))
 
 
 if __name__ == "__main__":

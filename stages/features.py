@@ -11,13 +11,13 @@ from lapbench.difficulty.settings import BackboneParams
 def main(stage: Stage) -> None:
     params, about = stage.read("backbone", BackboneParams), read_json(Path("work/frames/about.json"))
     if about["keys"]:
-        from lapbench.difficulty.backbone import Backbone, cached_tokens, token_keys
+        from lapbench.difficulty.backbone import cached_tokens, load_backbone, token_keys
         from lapbench.nets.hardware import set_up
 
-        hardware, backbone = set_up(stage.run), Backbone(params)
+        hardware, backbone = set_up(stage.run), load_backbone(params)
         about["keys"] = token_keys(about["keys"], params, hardware, stage.cache)
         about["channels"] = backbone.channels(about["frames"]["size"])
-        for case, path in cached_tokens(backbone, Path("work/frames"), about["keys"], hardware, stage.cache):
+        for case, path in cached_tokens(params, Path("work/frames"), about["keys"], stage.run, stage.cache).items():
             copy_file(path, Path("work/features", f"{case}.npy"))
     else:
         say("No graded cases, so no features.")

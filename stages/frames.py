@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lapbench.core.files import digest, write_json
-from lapbench.core.progress import progress, say
+from lapbench.core.files import copy_file, digest, write_json
+from lapbench.core.params import RunParams
+from lapbench.core.progress import say
 from lapbench.core.stage import Stage, run
+from lapbench.core.workers import fill_cache
 from lapbench.difficulty.clips import read_clip
 from lapbench.difficulty.settings import FramesParams
 from lapbench.study.catalog import Catalog
@@ -14,11 +16,15 @@ from lapbench.study.catalog import Catalog
 
 def main(stage: Stage) -> None:
     params, catalog = stage.read("frames", FramesParams), Catalog.load(Path("work/data/graded.json"))
-    keys, windows = {}, {}
-    for case, recording in progress(catalog.recordings(stage.data_folder).items(), "Decoding"):
-        out, keys[case] = Path("work/frames", f"{case}.npy"), digest(stage.cache.code, catalog.key(case), params)
-        stage.cache.fill(out, keys[case], lambda path: np.save(path, read_clip(recording, params)))  # noqa: B023
-        windows[case] = len(np.load(out, mmap_mode="r")) // params.per_window
+    recordings, windows = catalog.recordings(stage.data_folder), {}
+    keys = {case: digest(stage.cache.code, catalog.key(case), params) for case in recordings}
+
+    def decode(case: str, path: Path, _: RunParams) -> None:
+        np.save(path, read_clip(recordings[case], params))
+
+    for case, path in fill_cache(stage.cache, keys, ".npy", decode, stage.run, "Decoding").items():
+        copy_file(path, Path("work/frames", f"{case}.npy"))
+        windows[case] = len(np.load(path, mmap_mode="r")) // params.per_window
     about = {"synthetic": catalog.synthetic, "frames": params.model_dump(), "keys": keys}
     write_json(Path("work/frames/about.json"), about)
     short = {case: count for case, count in windows.items() if count < params.w_max}

@@ -8,7 +8,7 @@ from lapbench.phantom.operation import PhantomParams
 
 
 def main(stage: Stage, name: str) -> None:
-    generate(stage.read("phantom", PhantomParams), Path("work/phantom", name), stage.run.cores)
+    generate(stage.read("phantom", PhantomParams), Path("work/phantom", name), stage.run)
 
 
 if __name__ == "__main__":

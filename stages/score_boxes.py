@@ -8,19 +8,19 @@ from lapbench.core.errors import UserError, some
 from lapbench.core.files import read_json, write_json
 from lapbench.core.params import Fraction
 from lapbench.core.stage import Stage, run
-from lapbench.detection.detector import LOWEST_SCORE, Detector
+from lapbench.detection.detector import load_detector
+from lapbench.detection.layout import LOWEST_SCORE
 from lapbench.detection.scoring import confusion, score_boxes
 from lapbench.detection.settings import InputSize
-from lapbench.nets.hardware import set_up
 from lapbench.study.catalog import Catalog
 
 
 def main(stage: Stage, detector: str, holdout: str) -> None:
     iou, imgsz = stage.read("detect.iou", Fraction), stage.read("detect.imgsz", InputSize | None)
     recordings = Catalog.load(Path("work/data/boxed.json")).recordings(stage.data_folder)
-    model = Detector.load(Path("models/detectors", detector, f"{holdout}.pt"), set_up(stage.run))
+    model = load_detector(Path("models/detectors", detector, f"{holdout}.pt"), stage.run, stage.cache.folder)
     folder = Path("work/holdout", detector, holdout)
-    result = {"parts": read_json(folder / "parts.json"), "tools": list(model.tools)}
+    result = {"parts": read_json(folder / "parts.json"), "tools": list(model.tools), "engine": model.engine(imgsz)}
     if holdout != "frame" and model.card and (seen := sorted(set(model.card.cases) & set(result["parts"]["test"]))):
         raise UserError(f"the weights that {detector} starts from have seen the test case {some(seen)}; change holdout")
     for part in ("val", "test"):

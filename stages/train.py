@@ -12,11 +12,10 @@ from stages._experiment import experiment_on
 
 def main(stage: Stage, scale: str) -> None:
     model, sca_blocks = stage.read("model", ModelParams), stage.read(f"sca_blocks.{scale}", PositiveInt)
-    experiment = experiment_on(stage, scale)
-    for variant in model.variants:
-        out = Path("work/predictions", scale, "surgprod", variant)
-        checkpoint = experiment.enter(model.snapshots(variant, sca_blocks), out)
-        copy_file(checkpoint, Path("models/difficulty", scale, "surgprod", f"{variant}.pt"))
+    folder = Path("work/predictions", scale, "surgprod")
+    rows = {folder / variant: model.snapshots(variant, sca_blocks) for variant in model.variants}
+    for out, checkpoint in experiment_on(stage, scale).enter(rows).items():
+        copy_file(checkpoint, Path("models/difficulty", scale, "surgprod", f"{out.name}.pt"))
 
 
 if __name__ == "__main__":

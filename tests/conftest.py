@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import lapbench  # noqa: F401  (switches telemetry off before any dependency is imported)
-from lapbench.core.params import Params
+from lapbench.core.params import Params, RunParams
 from tests.imports import ROOT
 
 
@@ -20,6 +20,19 @@ def real_data():
 @pytest.fixture(scope="session")
 def params():
     return Params.load(ROOT / "params.yaml")
+
+
+@pytest.fixture(scope="session")
+def run(params):
+    return params.read("run", RunParams)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("platformdirs.user_cache_path", folder.joinpath)
+        yield
 
 
 @pytest.fixture

@@ -96,7 +96,7 @@ def read_frames(path: File, fps: float | None = None) -> Iterator["Frame"]:
     """Yields a video's frames, with `.time_s`, `.index` and `.image`. Sample n is the one nearest to n/fps seconds."""
     from lapbench.video.frames import decode, nearest
 
-    return nearest(decode(Path(path)), fps)
+    return nearest(decode(Path(path), fps), fps)
 
 
 def init(folder: File, preset: str = "demo", data: File | None = None, *, upgrade: bool = False) -> None:
@@ -135,8 +135,8 @@ def analyze(
     from lapbench.study.analysis import Analysis
     from lapbench.study.pages import Pages
 
-    analysis = Analysis(workspace, _path(weights), tracker, settings, Pages(Path(out), overlay))
-    return analysis.run(_paths(videos), _path(cases), _path(intervals), _path(phases))
+    analysis = Analysis(workspace, _path(weights), tracker, settings)
+    return analysis.run(_paths(videos), Pages(Path(out), overlay), _path(cases), _path(intervals), _path(phases))
 
 
 def detect(
@@ -286,11 +286,10 @@ def convert(
 def prune(study: File | None = None, days: float = 30) -> int:
     """Removes a study's cached per-case results that no run has used for `days`, and returns their size in bytes."""
     from lapbench.core.files import Cache
-    from lapbench.core.stage import cache_folder
 
-    if (root := _workspace(study).root) is None:
+    if (workspace := _workspace(study)).root is None:
         raise UserError("this folder is not a study; name one")
-    return Cache(cache_folder(root), "").prune(days)
+    return Cache(workspace.cache_folder, "").prune(days)
 
 
 def score_grades(

@@ -101,8 +101,11 @@ def test_analyze_on_the_real_clip_agrees_with_the_single_commands(real_data, cli
     tracks = read_boxes(tmp_path / "out/cholecystectomy/tracks.csv")
     assert tracks["frame"].nunique() == 80 and len(present(tracks))
     pd.testing.assert_frame_equal(tracks, read_boxes(tmp_path / "t.csv"))
-    stored = json.loads((tmp_path / "out/cholecystectomy/apm.json").read_text())["cholecystectomy"]["pixel"]
-    assert stored == pytest.approx(lapbench.apm("t.csv")["cholecystectomy"]["pixel"], rel=0.01)
+    stored = json.loads((tmp_path / "out/cholecystectomy/apm.json").read_text())["cholecystectomy"]
+    alone = lapbench.apm("t.csv", video=clip)["cholecystectomy"]
+    assert stored["pixel"] == pytest.approx(alone["pixel"], rel=0.01) and stored["engine"].startswith("OpenVINO")
+    for name in ("path_length", "velocity", "working_area"):
+        assert stored["corrected"][name] == pytest.approx(alone["corrected"][name], rel=0.03)
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not weights"])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from lapbench.detection import network
 from lapbench.detection.augment import augment
-from lapbench.detection.detector import Detector
 from lapbench.detection.settings import TransformerDetectorParams
 from lapbench.detection.training import train_detector
 from lapbench.nets.hardware import Hardware
@@ -59,7 +59,7 @@ def test_it_learns_and_fine_tunes_and_its_card_says_from_what(train):
     assert history[-1]["map50"] > 0.8
     second, history = train("second.pt", "ours", epochs=1, lr=1e-4, weights=str(first))
     assert history[0]["map50"] > 0.7
-    card = Detector.load(second, CPU).card
+    card = network.load(second)[0].card
     assert (card.tools, card.imgsz, card.cases, card.terms) == (TOOLS, 128, ["train", "val"], ["ours", "theirs"])
 
 

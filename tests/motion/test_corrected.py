@@ -7,6 +7,7 @@ from lapbench.core.opencv import cv2
 from lapbench.motion.apm import measure
 from lapbench.motion.settings import MotionParams
 from lapbench.motion.smoothness import log_dimensionless_jerk, sparc
+from lapbench.video.glances import SLOT_S
 from lapbench.video.recordings import Recording
 from tests.builders import box_table, write_video
 
@@ -114,9 +115,9 @@ def test_time_outside_the_body_or_without_texture_is_left_out_and_counted(tissue
             )
 
     apms = film(tissue, circling(T), still, spoil=spoil)
-    assert apms["coverage"] == pytest.approx(
-        {"outside_s": 1, "camera_unknown_s": 1.05, "measured_share": 0.77}, abs=0.08
-    )
+    # The camera is followed from one glance to the next, so up to one of those steps is lost at each end.
+    assert 1 <= apms["coverage"].pop("camera_unknown_s") <= 1 + 2 * SLOT_S
+    assert apms["coverage"] == pytest.approx({"outside_s": 1, "measured_share": 0.77}, abs=0.08)
     assert apms["corrected"]["path_length"] == pytest.approx(60 * 0.225 / DIAMETER, rel=0.03)
 
 

@@ -111,11 +111,11 @@ def test_any_frame_rate_films_the_same_operation(phantom, tables):
     assert len(both) == len(slow) and np.allclose(both["x1_x"], both["x1_y"])
 
 
-def test_files_are_tagged_and_the_same_for_any_number_of_workers(phantom, tmp_path):
+def test_files_are_tagged_and_the_same_for_any_number_of_workers(phantom, run, tmp_path):
     small = phantom.model_copy(update={"cases": 2, "tracked_cases": 1, "tracked_fps": 1})
     contents = []
     for workers in (1, 2):
-        generate(small, tmp_path / str(workers), workers)
+        generate(small, tmp_path / str(workers), run.model_copy(update={"workers": workers}))
         contents.append([path.read_bytes() for path in sorted((tmp_path / str(workers)).rglob("*.*"))])
     assert contents[0] == contents[1]
     assert is_synthetic(tmp_path / "1/videos/synthetic_001.mp4")

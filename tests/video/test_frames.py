@@ -5,7 +5,7 @@ from PIL import Image
 import lapbench
 from lapbench import UserError
 from lapbench.video.finding import find_recordings
-from lapbench.video.frames import nearest
+from lapbench.video.frames import decode, nearest
 from lapbench.video.recordings import Recording
 from tests.builders import clock_image, read_clock, write_video
 
@@ -91,3 +91,15 @@ def test_stills_are_named_by_case_and_frame(tmp_path):
         "v02": [(25, 1), (400, 16)],
         "op 7": [(50, 2)],
     }
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_skipping_pictures_changes_no_sample(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    times_s = np.cumsum(rng.choice([1, 1, 1, 2, 9][: 1 + 4 * (seed % 2)], 200)) / 25
+    picture = np.kron(rng.integers(256, size=(8, 40, 3)), np.ones((8, 8, 1))).astype(np.uint8)
+    images = [np.roll(picture, at, 1) for at in range(len(times_s))]
+    path, fps = write_video(tmp_path / f"a.{['mp4', 'mkv'][seed % 3 // 2]}", times_s, images), rng.uniform(0.5, 6)
+    assert len(list(decode(path, fps))) < 0.9 * len(times_s)
+    for fast, plain in zip(lapbench.read_frames(path, fps), nearest(decode(path), fps), strict=True):
+        assert (fast.index, fast.time_s) == (plain.index, plain.time_s) and (fast.image == plain.image).all()

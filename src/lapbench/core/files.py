@@ -104,7 +104,3 @@ class Cache:
         for path in sizes:
             path.unlink()
         return sum(sizes.values())
-
-    def fill(self, out: Path, key: object, make: Callable[[Path], object]) -> None:
-        """Writes `out` from the cache."""
-        copy_file(self.get(key, out.suffix, make), out)

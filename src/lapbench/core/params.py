@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, overload
+from typing import Annotated, Any, Literal, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
@@ -34,8 +34,15 @@ class Section(BaseModel):
 
 class RunParams(Section):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
-    precision: Annotated[str, Field(pattern=r"^(auto|fp32|bf16)$")]
+    precision: Annotated[str, Field(pattern=r"^(auto|fp32|bf16|int8)$")]
     workers: PositiveInt | None
+    engine: Literal["local", "ray"]
+    cpus_per_task: PositiveInt
+    gpus_per_task: Annotated[float, Field(gt=0, le=1)]
+
+    def alone(self, cores: int) -> "RunParams":
+        """For one task, which has these cores and hands nothing on."""
+        return self.model_copy(update={"workers": cores, "cpus_per_task": cores, "engine": "local"})
 
     @property
     def cores(self) -> int:

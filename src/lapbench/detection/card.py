@@ -3,6 +3,7 @@
 from typing import Literal
 
 from lapbench.core.params import Section
+from lapbench.detection.layout import Layout
 
 
 class DetectorCard(Section):
@@ -16,3 +17,14 @@ class DetectorCard(Section):
     """Every operation that it, or a detector it started from, was trained or chosen on."""
     terms: list[str]
     """The terms of use of those operations' data."""
+
+
+class Description(Section):
+    """What is known of any detector without its network."""
+
+    tools: list[str]
+    card: DetectorCard | None
+    side: int
+    """The input size that it was trained at."""
+    layout: Layout | None
+    """None for a model that only Ultralytics can run."""

@@ -1,89 +1,126 @@
 """Runs our detectors, or any of Ultralytics', on frames that we decode, and gives a box table."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from array import array
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, lru_cache, partial
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lapbench.core.errors import UserError
-from lapbench.core.opencv import cv2
-from lapbench.core.params import Params
+from lapbench.core.files import Cache, digest, digest_files, read_text, write_text
+from lapbench.core.params import RunParams
 from lapbench.core.progress import progress
-from lapbench.data.boxes import BOX, FRAME, tool_name, with_empty_frames
-from lapbench.detection import yolo
-from lapbench.detection.card import DetectorCard
-from lapbench.nets.hardware import Hardware
-from lapbench.nets.weights import read_checkpoint
+from lapbench.core.workers import overlapped, uses_gpu
+from lapbench.data.boxes import BOX, FRAME, with_empty_frames
+from lapbench.detection.card import Description
+from lapbench.detection.layout import Layout, Size
 from lapbench.video.frames import Frame
 
-BATCH = 8
-# Average precision needs the whole precision-recall curve, not only the confident end.
-LOWEST_SCORE = 0.001
+LIBRARIES = ("nncf", "openvino", "timm", "torch", "ultralytics")
 
 
-@dataclass(frozen=True)
 class Detector:
-    tools: Sequence[str]
-    card: DetectorCard | None
-    boxes: Callable[[Sequence[np.ndarray], int | None, float, float], list[np.ndarray]]
-    """RGB images, input size, least score and NMS overlap to each image's rows of x1, y1, x2, y2, score and tool."""
-
-    @property
-    def synthetic(self) -> bool:
-        return bool(self.card and self.card.synthetic)
-
-    @classmethod
-    def load(cls, path: Path, hardware: Hardware) -> "Detector":
+    def __init__(self, path: Path, run: RunParams, cache_folder: Path) -> None:
         if not path.exists():  # Ultralytics would look for the name on the internet.
             raise UserError(f"{path}: no such weights file")
-        saved = {}
-        with suppress(UserError, IsADirectoryError):  # Ultralytics' files hold more than tensors.
-            saved = read_checkpoint(path)
-        if not (isinstance(saved, dict) and {"lapbench", "state"} <= set(saved)):
-            return cls._load_yolo(path, hardware)
-        card = Params(path, saved).read("lapbench", DetectorCard)
-        from lapbench.detection.dino import TransformerDetector
+        self._path, self._run = path, run
+        files = [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*")))
+        files += sorted(Path(__file__).parent / f"{name}.py" for name in ("card", "dino", "export", "network"))
+        self._store = Cache(cache_folder, digest(digest_files(files), [version(name) for name in LIBRARIES]))
+        about = self._store.get("about", ".json", lambda out: write_text(out, self._network[0].model_dump_json()))
+        self._about = Description.model_validate_json(read_text(about))
+        self.tools, self.card = self._about.tools, self._about.card
+        self.synthetic = bool(self.card and self.card.synthetic)
+        self._compiled = cache(self._compile)
 
-        model = TransformerDetector(str(card.backbone), len(card.tools)).to(hardware.device)
-        model.load_state_dict(saved["state"])
-        return cls(
-            card.tools,
-            card,
-            lambda images, side, conf, iou: model.boxes(images, side or card.imgsz, conf, iou, hardware),
-        )
+    @cached_property
+    def _network(self) -> tuple[Description, Any]:
+        from lapbench.detection import network
 
-    @classmethod
-    def _load_yolo(cls, path: Path, hardware: Hardware) -> "Detector":
-        try:
-            model = yolo.load(path)
-            tools = [tool_name(name) for _, name in sorted(model.names.items())]
-        except Exception as error:  # Unpickling a file that is something else can raise anything.
-            raise UserError(f"{path}: is not a detector of lapbench or Ultralytics ({type(error).__name__})") from None
-        if model.task not in ("detect", "segment", "pose"):
-            raise UserError(f"{path}: is a model for the task '{model.task}', which gives no upright boxes")
+        return network.load(self._path)
 
-        def boxes(images: Sequence[np.ndarray], side: int | None, conf: float, iou: float) -> list[np.ndarray]:
-            settings = {"conf": conf, "iou": iou, "device": hardware.device} | ({"imgsz": side} if side else {})
-            results = model.predict(
-                [cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in images], verbose=False, **settings
-            )
-            return [result.boxes.data.cpu().numpy() for result in results]
+    @cached_property
+    def _hardware(self) -> Any:
+        from lapbench.nets.hardware import set_up
 
-        saved = model.ckpt or {}
-        return cls(tools, Params(path, saved).read("lapbench", DetectorCard) if "lapbench" in saved else None, boxes)
+        return set_up(self._run)
 
-    def detect(self, case: str, frames: Iterable[Frame], *, conf: float, iou: float, imgsz: int | None) -> pd.DataFrame:
-        """With no `imgsz`, the size that the detector was trained at."""
-        seen, found = [], [np.empty((0, 7))]
-        stream = progress(frames, f"Detecting in {case}")
-        while batch := list(islice(stream, BATCH)):
-            for frame, rows in zip(batch, self.boxes([frame.image for frame in batch], imgsz, conf, iou), strict=True):
-                seen.append((case, frame.index, frame.time_s, *frame.image.shape[1::-1]))
-                found.append(np.insert(rows.astype(float), 0, frame.index, axis=1))
-        boxes = pd.DataFrame(np.concatenate(found), columns=["frame", *BOX, "score", "tool"]).astype({"frame": int})
+    def engine(self, imgsz: int | None) -> str:
+        """What runs the network at this input size, and in which precision."""
+        if self._about.layout is None:
+            return f"Ultralytics on {self._hardware.device}, fp32"
+        if uses_gpu(self._run):
+            return f"torch on {self._hardware.device}, {'bf16' if self._hardware.bf16 else 'fp32'}"
+        return f"OpenVINO on cpu, {self._precision(self._about.layout, imgsz or self._about.side)}"
+
+    def _precision(self, layout: Layout, side: int) -> str:
+        from lapbench.detection.compiled import precision_for
+
+        return precision_for(self._run.precision, layout, side)
+
+    def _compile(self, canvas: Size, precision: str) -> Callable[[np.ndarray], Any]:
+        from lapbench.detection.compiled import compile_for
+
+        return compile_for(self._path, canvas, precision, self._run.cores, self._store)
+
+    def boxes(self, images: Iterable[np.ndarray], imgsz: int | None, conf: float, iou: float) -> Iterator[np.ndarray]:
+        """For each RGB image, rows of x1, y1, x2, y2, score and tool number, in order of falling score."""
+        layout, side = self._about.layout, imgsz or self._about.side
+        if layout is None:
+            from lapbench.detection.network import predict
+
+            settings = {"conf": conf, "iou": iou, "device": self._hardware.device, "imgsz": side}
+            return map(partial(predict, self._network[1], **settings), images)
+        if uses_gpu(self._run):
+            return self._network[1].boxes(images, layout, side, conf, iou, self._hardware)
+        precision = self._precision(layout, side)
+
+        def work(task: tuple[np.ndarray, Callable[[np.ndarray], Any]]) -> np.ndarray:
+            image, infer = task
+            return layout.boxes(infer(layout.prepare(image, side)), side, image.shape[1::-1], conf, iou)
+
+        tasks = ((image, self._compiled(layout.canvas(side, image.shape[1::-1]), precision)) for image in images)
+        return overlapped(work, tasks, self._run.cores)
+
+    def detect(
+        self,
+        case: str,
+        frames: Iterable[Frame],
+        *,
+        conf: float,
+        iou: float,
+        imgsz: int | None,
+        watch: Callable[[int, np.ndarray], None] = lambda *_: None,
+    ) -> pd.DataFrame:
+        """With no `imgsz`, the size that the detector was trained at. `watch` is told each frame's index and rows."""
+        seen, found, waiting = array("d"), array("d"), deque[int]()
+
+        def images() -> Iterator[np.ndarray]:
+            for frame in progress(frames, f"Detecting in {case}"):
+                seen.extend((frame.index, frame.time_s, *frame.image.shape[1::-1]))
+                waiting.append(frame.index)
+                yield frame.image
+
+        for rows in self.boxes(images(), imgsz, conf, iou):
+            watch(index := waiting.popleft(), rows)
+            found.frombytes(np.column_stack([np.full(len(rows), index, float), rows]).tobytes())
+        boxes = pd.DataFrame(np.reshape(found, (-1, 7)), columns=["frame", *BOX, "score", "tool"])
         boxes = boxes.assign(case=case, tool=np.array(self.tools, object)[boxes["tool"].astype(int)])
-        return with_empty_frames(boxes, pd.DataFrame(seen, columns=FRAME))
+        looked_at = pd.DataFrame(np.reshape(seen, (-1, 4)), columns=FRAME[1:]).assign(case=case)
+        whole = dict.fromkeys(("frame", "width", "height"), int)
+        return with_empty_frames(boxes.astype({"frame": int}), looked_at.astype(whole))
+
+
+@lru_cache(1)
+def _loaded(path: Path, run: RunParams, cache_folder: Path, *_: object) -> Detector:
+    return Detector(path, run, cache_folder)
+
+
+def load_detector(path: Path, run: RunParams, cache_folder: Path) -> Detector:
+    """Keeps the last one while its file is unchanged, so that a worker compiles it once for all its cases."""
+    return _loaded(path, run, cache_folder, Path.cwd(), path.exists() and path.stat().st_ctime_ns)

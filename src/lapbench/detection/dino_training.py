@@ -15,9 +15,10 @@ from lapbench.core.errors import UserError
 from lapbench.core.progress import progress
 from lapbench.data.boxes import BOX
 from lapbench.detection.augment import augment
-from lapbench.detection.detector import BATCH, LOWEST_SCORE
 from lapbench.detection.dino import TransformerDetector
 from lapbench.detection.examples import Example
+from lapbench.detection.layout import LOWEST_SCORE
+from lapbench.detection.network import Maps
 from lapbench.detection.scoring import score_boxes
 from lapbench.detection.settings import AugmentParams, TransformerDetectorParams
 from lapbench.nets.hardware import Hardware
@@ -68,8 +69,8 @@ def _map50(model: TransformerDetector, examples: Sequence[Example], side: int, h
         frames = pd.concat(rows, keys=range(len(rows)), names=["frame", None]).reset_index(0)
         return frames.assign(case="", time_s=0, width=0, height=0)
 
-    batches = ([each.image for each in examples[at : at + BATCH]] for at in range(0, len(examples), BATCH))
-    found = [rows for batch in batches for rows in model.boxes(batch, side, LOWEST_SCORE, VALIDATION_IOU, hardware)]
+    images = (each.image for each in examples)
+    found = list(Maps(model, model.head).boxes(images, model.layout, side, LOWEST_SCORE, VALIDATION_IOU, hardware))
     truth = [np.column_stack([each.boxes, np.ones(len(each.boxes)), each.tools]) for each in examples]
     return score_boxes(table(truth), table(found))["map50"] or 0.0
 
@@ -102,7 +103,8 @@ def train_transformer(
     Each epoch is saved to `unfinished`, and a run that finds that file goes on from it to the same result.
     """
     model, train = _starting_point(params, tools).to(hardware.device), examples["train"]
-    canvas, chances = model.canvas(params.imgsz, *np.median([each.size for each in train], axis=0)), _chances(train)
+    canvas = model.layout.canvas(params.imgsz, np.median([each.size for each in train], axis=0).tolist())
+    chances = _chances(train)
     optimiser = torch.optim.AdamW(_groups(model, params), weight_decay=WEIGHT_DECAY, fused=True)
     rates, steps = [group["lr"] for group in optimiser.param_groups], -(-len(train) // params.batch)
     total, criterion = steps * params.epochs, model.criterion()

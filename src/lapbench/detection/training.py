@@ -8,8 +8,8 @@ import pandas as pd
 from lapbench.core.errors import UserError
 from lapbench.core.files import copy_file
 from lapbench.core.progress import say
+from lapbench.detection import network
 from lapbench.detection.card import DetectorCard
-from lapbench.detection.detector import Detector
 from lapbench.detection.dino_training import train_transformer
 from lapbench.detection.examples import examples
 from lapbench.detection.settings import TransformerDetectorParams, YoloParams
@@ -35,7 +35,7 @@ def train_detector(
 ) -> list[dict[str, float]]:
     """Returns each epoch's mAP50 on `boxes["val"]`. With no epochs, the detector in `weights` is taken as it is."""
     history: list[dict[str, float]] = []
-    parent = Detector.load(fetch(params.weights), hardware).card if params.weights else None
+    parent = network.load(fetch(params.weights))[0].card if params.weights else None
     cases = sorted({*boxes["train"]["case"], *boxes["val"]["case"]})
     synthetic = any(recordings[case].is_synthetic() for case in cases)
     if not params.epochs:

@@ -1,6 +1,7 @@
 """Frames to tokens, through any backbone of the registry."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,10 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from lapbench.core.errors import UserError
 from lapbench.core.files import Cache, digest, digest_files
-from lapbench.core.progress import progress
+from lapbench.core.params import RunParams
+from lapbench.core.workers import fill_cache
 from lapbench.difficulty.settings import BackboneParams
-from lapbench.nets.hardware import Hardware
+from lapbench.nets.hardware import Hardware, set_up
 from lapbench.nets.registry import look_up
 from lapbench.nets.videomae import VideoMAE
 from lapbench.nets.weights import fetch, load_pretrained
@@ -81,10 +83,22 @@ def token_keys(keys: Mapping[str, str], params: BackboneParams, hardware: Hardwa
     return {case: digest(method, key) for case, key in keys.items()}
 
 
+@lru_cache(1)
+def _backbone(params: BackboneParams, weights_changed_ns: int) -> Backbone:
+    return Backbone(params)
+
+
+def load_backbone(params: BackboneParams) -> Backbone:
+    """Keeps the last one, so that a worker loads it once for all its cases."""
+    return _backbone(params, weights_of(params).stat().st_ctime_ns)
+
+
 def cached_tokens(
-    backbone: Backbone, frames_folder: Path, keys: Mapping[str, str], hardware: Hardware, cache: Cache
-) -> Iterator[tuple[str, Path]]:
-    """Each case with the file in the cache that holds its tokens."""
-    for case, key in progress(keys.items(), "Backbone features"):
-        clip = np.load(frames_folder / f"{case}.npy", mmap_mode="r")
-        yield case, cache.get(key, ".npy", lambda path: np.save(path, encode(backbone, clip, hardware)))  # noqa: B023
+    params: BackboneParams, frames_folder: Path, keys: Mapping[str, str], run: RunParams, cache: Cache
+) -> dict[str, Path]:
+    """Each case's file in the cache that holds its tokens."""
+
+    def make(case: str, path: Path, own: RunParams) -> None:
+        np.save(path, encode(load_backbone(params), np.load(frames_folder / f"{case}.npy", mmap_mode="r"), set_up(own)))
+
+    return fill_cache(cache, keys, ".npy", make, run, "Backbone features", network=True)

@@ -18,7 +18,8 @@ def read_clip(recording: Recording, params: FramesParams) -> np.ndarray:
     """
     clip = np.empty((params.w_max * params.per_window, params.size, params.size, 3), np.uint8)
     count = 0
-    frames = filter(recording.counts, recording.every_frame(params.reader))
+    whole = not (recording.start_s or recording.excluded_s)
+    frames = filter(recording.counts, recording.every_frame(params.reader, params.fps if whole else None))
     shifted = (replace(frame, time_s=frame.time_s - recording.start_s) for frame in frames)
     for sample, frame in enumerate(islice(nearest(shifted, params.fps), len(clip))):
         if frame.time_s < (sample // params.per_window + 1) * params.window_s:

@@ -51,7 +51,10 @@ def fit_evidence(
     looks = params.patient_shift * model.reduction(openings(clips, footage.frames.per_window))[:, None]
     numbers, ranks = torch.tensor(standardise(model.card.variables, known)), torch.tensor(fold.ranks["train"])
     head = [model.importance, model.cuts, model.time, model.preoperative]
-    groups = [{"params": [model.hidden, model.place, model.cue]}, {"params": head, "lr": HEAD_SPEED * params.lr}]
+    groups: list[dict[str, object]] = [
+        {"params": [model.hidden, model.place, model.cue]},
+        {"params": head, "lr": HEAD_SPEED * params.lr},
+    ]
     optimiser = torch.optim.Adam(groups, params.lr)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, params.steps)
 

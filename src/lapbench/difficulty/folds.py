@@ -1,7 +1,7 @@
 """One scale's splits, and the one loop that takes a method through all of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -19,8 +19,8 @@ class Fold:
 
     repeat: int
     number: int
-    cases: Mapping[str, list[str]]
-    ranks: Mapping[str, np.ndarray]
+    cases: Mapping[str, list[str]] = field(compare=False)
+    ranks: Mapping[str, np.ndarray] = field(compare=False)
 
 
 Predict = Callable[[Sequence[str]], np.ndarray]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lapbench.difficulty.backbone import Backbone, encode
+from lapbench.difficulty.backbone import encode, load_backbone
 from lapbench.difficulty.clips import read_clip
 from lapbench.difficulty.evidence import Accumulator
 from lapbench.difficulty.grader import Grader
@@ -46,7 +46,7 @@ def grade_recording(
 
     @cache
     def tokens(frames: FramesParams, backbone: BackboneParams) -> np.ndarray:
-        return encode(Backbone(backbone), clip(frames), hardware)
+        return encode(load_backbone(backbone), clip(frames), hardware)
 
     def answer(model: Model) -> Answer:
         if isinstance(model, Grader) and model.card.end_to_end:

@@ -13,6 +13,7 @@ from lapbench.motion.settings import MotionParams
 
 if TYPE_CHECKING:
     from lapbench.motion.corrected import Motion
+    from lapbench.motion.scene import Observer
     from lapbench.video.recordings import Recording
 
 NO_VIDEO = "There is no video, so the camera's motion is not known."
@@ -39,7 +40,7 @@ class Measured:
 def measure(
     tracks: pd.DataFrame,
     params: MotionParams,
-    recording: "Recording | None" = None,
+    footage: "Recording | Observer | None" = None,
     phases: pd.Series | None = None,
     left_out_s: Sequence[tuple[float, float]] = (),
 ) -> Measured:
@@ -51,11 +52,12 @@ def measure(
     if phases is not None:
         frames["phase"] = phases.reindex(frames["frame"], method="ffill").to_numpy()
     motion, reason = None, NO_VIDEO
-    if recording is not None:
+    if footage is not None:
         from lapbench.motion.corrected import Motion
-        from lapbench.motion.scene import observe
+        from lapbench.motion.scene import Observer, observe
 
-        motion = Motion.of(observe(tracks, recording), step_s, params.corrected)
+        scene = footage.scene(tracks) if isinstance(footage, Observer) else observe(tracks, footage)
+        motion = Motion.of(scene, step_s, params.corrected)
         reason = "No instrument was tracked through frames in which the camera's motion could be measured."
 
     def part(chosen: pd.Series) -> dict[str, Any]:

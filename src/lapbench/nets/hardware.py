@@ -41,4 +41,4 @@ def set_up(run: RunParams) -> Hardware:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return Hardware(device, native if run.precision == "auto" else run.precision == "bf16")
+    return Hardware(device, native if run.precision in ("auto", "int8") else run.precision == "bf16")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import av
 import pandas as pd
-from joblib import Parallel, delayed
 
 from lapbench.core.files import atomic, write_text
-from lapbench.core.progress import progress
+from lapbench.core.params import RunParams
+from lapbench.core.workers import fan_out
 from lapbench.data.tables import to_csv
 from lapbench.phantom.operation import Operation, PhantomParams
 from lapbench.video.frames import SYNTHETIC_TAG
@@ -29,10 +29,11 @@ def _film(params: PhantomParams, number: int, folder: Path) -> dict[str, pd.Data
     return operation.tables()
 
 
-def generate(params: PhantomParams, folder: Path, workers: int) -> None:
-    jobs = (delayed(_film)(params, number, folder) for number in range(params.cases))
+def generate(params: PhantomParams, folder: Path, run: RunParams) -> None:
     tables = defaultdict(list)
-    for case in progress(Parallel(workers, return_as="generator")(jobs), "Simulating operations", params.cases):
+    for case in fan_out(
+        lambda number, _: _film(params, number, folder), range(params.cases), run, "Simulating operations"
+    ):
         for name, table in case.items():
             tables[name].append(table)
     for name, parts in tables.items():

@@ -1,7 +1,7 @@
 """From videos to tracks, APMs, grades and pages, with whichever models may be trusted on each video."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,24 +10,36 @@ import pandas as pd
 
 from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.files import write_text
+from lapbench.core.params import RunParams
 from lapbench.core.progress import say
+from lapbench.core.workers import fan_out
 from lapbench.data.boxes import write_boxes
 from lapbench.data.tables import to_csv
 from lapbench.data.timeline import find_phases
-from lapbench.detection.detector import Detector
+from lapbench.detection.detector import load_detector
 from lapbench.detection.settings import DetectParams
-from lapbench.difficulty.inference import grade_recording, load_model, variables_of
 from lapbench.motion.apm import measure
 from lapbench.motion.settings import MotionParams
-from lapbench.nets.hardware import set_up
 from lapbench.report.grades import answer_section, last_answers_section
 from lapbench.study.context import Context
 from lapbench.study.pages import Pages
+from lapbench.study.sweep import sweep
 from lapbench.study.workspace import TRAIN_A_DETECTOR, TRAIN_A_GRADER, Workspace
 from lapbench.tracking.linking import link
-from lapbench.tracking.protocol import Method
 from lapbench.video.finding import find_recordings
 from lapbench.video.recordings import Recording
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    recording: Recording
+    phases: pd.Series | None
+    pages: Pages
+    """Its own, to be joined to the others'."""
+    notes: list[str] = field(default_factory=list)
+    last_answers: list[dict[str, object]] = field(default_factory=list)
+    problems: Problems = field(default_factory=Problems)
 
 
 @dataclass
@@ -36,93 +48,104 @@ class Analysis:
     weights: Path | None
     tracker: str | None
     detect: DetectParams
-    pages: Pages
-    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        """Whatever is wrong with the models or the settings is said once, before any video is read."""
         if self.workspace.root is None and self.weights is None:
             raise UserError(f"there is no model to analyze with. {TRAIN_A_DETECTOR}")
-        self._hardware = set_up(self.workspace.run)
         self._motion = self.workspace.params.read("motion", MotionParams)
-        weights = self.weights or self.workspace.weights()
-        self._detector = Detector.load(weights, self._hardware) if weights else None
-        self._grader_files = self.workspace.graders()
-        self._graders = {scale: load_model(path) for scale, path in self._grader_files.items()}
-        self._variables = sorted({name for each in self._graders.values() for name in variables_of(each)})
-        self._last_answers: list[dict[str, object]] = []
+        self._graders: Mapping[str, Path] = self.workspace.graders()
+        self.weights = self.weights or self.workspace.weights()
+        if self.weights:
+            load_detector(self.weights, self.workspace.run, self.workspace.cache_folder)
+            self.workspace.tracker_params(self.tracker)
 
     @cached_property
-    def _method(self) -> Method:
-        return self.workspace.tracker(self.tracker)
+    def _variables(self) -> list[str]:
+        if not self._graders:
+            return []
+        from lapbench.difficulty.inference import load_model, variables_of
 
-    def _leave_out(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
-            say(note)
+        return sorted({name for path in self._graders.values() for name in variables_of(load_model(path))})
 
-    def _measure(self, case: str, recording: Recording, context: Context, phases: pd.Series | None) -> None:
-        if self._detector is None:
-            return self._leave_out(f"Instrument motion is left out: the study has no detector. {TRAIN_A_DETECTOR}")
-        if self._detector.synthetic and not recording.is_synthetic():
+    def _measure(self, case: Case, context: Context, run: RunParams) -> None:
+        name, recording = case.name, case.recording
+        if self.weights is None:
+            return case.notes.append(f"Instrument motion is left out: the study has no detector. {TRAIN_A_DETECTOR}")
+        detector, synthetic = load_detector(self.weights, run, self.workspace.cache_folder), recording.is_synthetic()
+        if detector.synthetic and not synthetic:
             why = "the detector was trained on the synthetic phantom"
-            return self._leave_out(f"Instrument motion is left out for real video: {why}. {TRAIN_A_DETECTOR}")
-        method, frames = self._method, recording.distinct_frames(self.detect.fps)
-        found = self._detector.detect(case, frames, **self.detect.model_dump(exclude={"fps"}))
-        tracks = link(found, method, {case: recording})
-        write_boxes(self.pages.folder(case) / "tracks.csv", tracks)
-        measured = measure(tracks, self._motion, recording, phases, context.left_out_s(case))
-        measured.apms["tracker"] = method.name
-        self.pages.add_motion(case, tracks, measured, recording, recording.is_synthetic())
+            return case.notes.append(f"Instrument motion is left out for real video: {why}. {TRAIN_A_DETECTOR}")
+        method = self.workspace.tracker(self.tracker, run)
+        found, directions, observer = sweep(name, recording, detector, self.detect)
+        tracks = link(found, method, {name: directions if method.takes_directions else recording})
+        write_boxes(case.pages.folder(name) / "tracks.csv", tracks)
+        measured = measure(tracks, self._motion, observer, case.phases, context.left_out_s(name))
+        measured.apms.update(tracker=method.name, engine=detector.engine(self.detect.imgsz))
+        case.pages.add_motion(name, tracks, measured, recording, synthetic)
 
-    def _grade(self, case: str, recording: Recording, context: Context) -> None:
-        synthetic = recording.is_synthetic()
-        graders = {scale: each for scale, each in self._graders.items() if synthetic or not each.card.synthetic}
+    def _grade(self, case: Case, context: Context, run: RunParams) -> None:
+        name, recording, synthetic = case.name, case.recording, case.recording.is_synthetic()
+        if not self._graders:
+            return case.notes.append(f"Difficulty is left out: no model is trained. {TRAIN_A_GRADER}")
+        from lapbench.difficulty.inference import grade_recording, load_model
+        from lapbench.nets.hardware import set_up
+
+        graders = {scale: load_model(path) for scale, path in self._graders.items()}
+        graders = {scale: each for scale, each in graders.items() if synthetic or not each.card.synthetic}
         if not graders:
             why = "the model was trained on the synthetic phantom, and this video is real"
-            return self._leave_out(
-                f"Difficulty is left out: {why if self._graders else 'no model is trained'}. {TRAIN_A_GRADER}"
-            )
+            return case.notes.append(f"Difficulty is left out: {why}. {TRAIN_A_GRADER}")
         if self._variables and context.cases_file is None:
-            return self._leave_out(
-                f"Difficulty is left out: the model also takes {some(self._variables)}; give --cases FILE."
-            )
-        known, rows = context.rows([case]) if self._variables else pd.DataFrame({"case": [case]}), []
-        for scale, answer in grade_recording(recording, graders, known, self._hardware).items():
+            why = f"the model also takes {some(self._variables)}"
+            return case.notes.append(f"Difficulty is left out: {why}; give --cases FILE.")
+        known, rows = context.rows([name]) if self._variables else pd.DataFrame({"case": [name]}), []
+        for scale, answer in grade_recording(recording, graders, known, set_up(run)).items():
             card, probabilities = graders[scale].card, answer.probabilities
             if not len(probabilities):
-                return self._leave_out(
-                    f"Difficulty is left out for {case}: it is shorter than one window, {card.frames.window_s:g} s."
-                )
+                why = f"it is shorter than one window, {card.frames.window_s:g} s"
+                return case.notes.append(f"Difficulty is left out for {name}: {why}.")
             moments_s = answer.moments_s and [[recording.start_s + at for at in times] for times in answer.moments_s]
             shown = (card.grades, probabilities, moments_s, card.frames.window_s, synthetic)
-            self.pages.sections.setdefault(case, []).append(
-                answer_section(scale, self._grader_files[scale].stem, *shown)
-            )
-            keys = {"case": case, "scale": scale, "window": np.arange(len(probabilities)) + 1, "synthetic": synthetic}
+            case.pages.sections.setdefault(name, []).append(answer_section(scale, self._graders[scale].stem, *shown))
+            keys = {"case": name, "scale": scale, "window": np.arange(len(probabilities)) + 1, "synthetic": synthetic}
             keys["moments_s"] = [" ".join(f"{at:g}" for at in times) for times in moments_s or []] or ""
             rows.append(
                 pd.DataFrame(keys | {f"p_{grade}": probabilities[:, at] for at, grade in enumerate(card.grades)})
             )
             last = {"grade": card.grades[probabilities[-1].argmax()], "probability": probabilities[-1].max()}
-            self._last_answers.append(keys | last | {"seen_s": len(probabilities) * card.frames.window_s})
-        write_text(self.pages.folder(case) / "grades.csv", to_csv(pd.concat(rows)))
+            case.last_answers.append(keys | last | {"seen_s": len(probabilities) * card.frames.window_s})
+        write_text(case.pages.folder(name) / "grades.csv", to_csv(pd.concat(rows)))
 
-    def run(self, videos: Sequence[Path], cases: Path | None, intervals: Path | None, phases: Path | None) -> Path:
+    def run(
+        self, videos: Sequence[Path], pages: Pages, cases: Path | None, intervals: Path | None, phases: Path | None
+    ) -> Path:
         """A file that cannot be read costs the others nothing; it is raised once the pages are written."""
         problems, context = Problems(), Context.read(cases, intervals, self._variables)
         recordings = find_recordings(videos, self.workspace.stills_fps, context.cases["case"], problems)
         context = context.named_as(recordings, strict=False)
         phases_of = find_phases(phases, list(recordings)) if phases and recordings else {}
-        for case, recording in recordings.items():
-            with problems.gather():
-                recording.validate()
-                self.pages.begin(case)
-                self._measure(case, context.cut(case, recording), context, phases_of.get(case))
-                self._grade(case, context.cut(case, recording), context)
-        if self.pages.sections or not problems.messages:
-            notes = self.notes + [f"Not analyzed: {message}" for message in problems.messages]
-            self.pages.write(
-                notes, context.cases, [last_answers_section(self._last_answers)] if self._last_answers else []
-            )
+
+        def analyse(case: Case, run: RunParams) -> Case:
+            with case.problems.gather():
+                case.recording.validate()
+                case.pages.begin(case.name)
+                cut = replace(case, recording=context.cut(case.name, case.recording))
+                self._measure(cut, context, run)
+                self._grade(cut, context, run)
+            return case
+
+        notes, last_answers = [], []
+        tasks = [Case(name, each, phases_of.get(name), pages.part_for(name)) for name, each in recordings.items()]
+        for case in fan_out(analyse, tasks, self.workspace.run, "Analyzing", network=True):
+            pages.join(case.pages)
+            last_answers += case.last_answers
+            problems.messages += case.problems.messages
+            for note in (note for note in case.notes if note not in notes):
+                notes.append(note)
+                say(note)
+        if pages.sections or not problems.messages:
+            notes += [f"Not analyzed: {message}" for message in problems.messages]
+            pages.write(notes, context.cases, [last_answers_section(last_answers)] if last_answers else [])
         problems.raise_any()
-        return self.pages.out / "index.html"
+        return pages.out / "index.html"

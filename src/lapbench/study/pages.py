@@ -62,6 +62,15 @@ class Pages:
             self.folders[case] = name
         return self.out / self.folders[case]
 
+    def part_for(self, case: str) -> "Pages":
+        """Pages for one case alone, which another process can fill, for `join` to take back."""
+        return Pages(self.out, self.overlay, folders={case: self.folder(case).name})
+
+    def join(self, part: "Pages") -> None:
+        self.apms |= part.apms
+        self.sections |= part.sections
+        self.heat_maps |= part.heat_maps
+
     def begin(self, case: str, keep: Sequence[str] = ()) -> None:
         """Removes what an earlier run wrote for this case, so that nothing stale remains beside the new page."""
         page = self.folder(case) / "index.html"

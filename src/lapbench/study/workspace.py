@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lapbench.core.errors import UserError, some
 from lapbench.core.files import read_json
-from lapbench.core.params import Names, Params, RunParams
+from lapbench.core.params import Names, Params, RunParams, Section
 from lapbench.study.template import TEMPLATE, is_study
 
 if TYPE_CHECKING:
@@ -53,6 +53,18 @@ class Workspace:
 
         return self.params.read("data.stills_fps", PositiveFloat)
 
+    @cached_property
+    def cache_folder(self) -> Path:
+        """The study's or, with none, one that only this user can open."""
+        if self.root:
+            from lapbench.core.stage import cache_folder
+
+            return cache_folder(self.root)
+        from platformdirs import user_cache_path
+
+        (folder := user_cache_path("lapbench")).mkdir(0o700, parents=True, exist_ok=True)
+        return folder
+
     def _made(self, name: str) -> Path:
         path = (self.root or Path()) / name
         if not path.exists():
@@ -76,10 +88,9 @@ class Workspace:
     def detector_for(self, recordings: Mapping[str, "Recording"], weights: Path | None) -> "Detector":
         if (path := weights or self.weights()) is None:
             raise UserError(f"there is no detector. {TRAIN_A_DETECTOR}")
-        from lapbench.detection.detector import Detector
-        from lapbench.nets.hardware import set_up
+        from lapbench.detection.detector import load_detector
 
-        detector = Detector.load(path, set_up(self.run))
+        detector = load_detector(path, self.run, self.cache_folder)
         if detector.synthetic and (real := [case for case, each in recordings.items() if not each.is_synthetic()]):
             raise UserError(
                 f"{path}: was trained on the synthetic phantom, and {some(real)} is real. {TRAIN_A_DETECTOR}"
@@ -97,9 +108,8 @@ class Workspace:
                 )
         return paths
 
-    def tracker(self, name: str | None) -> "Method":
+    def tracker_params(self, name: str | None) -> tuple[str, Section]:
         """With no name, the first in params. In a study that has tuned it, with the settings chosen there."""
-        from lapbench.tracking.linking import make_method
         from lapbench.tracking.protocol import Trackers, params_of
 
         name = name or self.params.read("trackers", Trackers)[0]
@@ -108,7 +118,12 @@ class Workspace:
             if self.root and (path := self.root / f"work/tracks/{detector}/{name}.json").exists():
                 fastest = read_json(path)[0]
                 params = params.model_copy(update={key: fastest["settings"][key] for key in fastest["tuned"]})
-        return make_method(name, params, self.run)
+        return name, params
+
+    def tracker(self, name: str | None, run: RunParams | None = None) -> "Method":
+        from lapbench.tracking.linking import make_method
+
+        return make_method(*self.tracker_params(name), run or self.run)
 
     @property
     def synthetic(self) -> bool:

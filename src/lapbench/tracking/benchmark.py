@@ -9,8 +9,10 @@ from typing import Any
 import pandas as pd
 
 from lapbench.core.params import Params, RunParams, Section
+from lapbench.core.workers import fan_out
 from lapbench.data.boxes import IDENTITIES, KEY, has_identities, looked_at, present, thin, with_empty_frames
 from lapbench.tracking.linking import link, make_method
+from lapbench.tracking.protocol import CONTROLS
 from lapbench.tracking.rules import left_to_right
 from lapbench.tracking.scoring import score_tracks
 from lapbench.video.recordings import Recording
@@ -58,6 +60,11 @@ def candidates(name: str, params: Section, grid: Grid) -> list[Section]:
     return [each for at, each in enumerate(settings) if each not in settings[:at]]
 
 
+def _share_for(name: str, run: RunParams) -> RunParams:
+    """The controls are done sooner than a worker starts."""
+    return run.alone(1) if name in CONTROLS else run
+
+
 def tune(
     name: str,
     settings: Sequence[Section],
@@ -76,20 +83,28 @@ def tune(
     if len(settings) == 1 or present(scored).empty:
         return settings[0]
 
-    def hota(params: Section) -> float:
-        tracks = link(detections, make_method(name, params, run), recordings)
+    def hota(params: Section, own: RunParams) -> float:
+        tracks = link(detections, make_method(name, params, own), recordings)
         return float(score_tracks(scored, as_sequences(tracks), intervals=False)["hota"])
 
-    return max(settings, key=hota)
+    scores = list(fan_out(hota, settings, _share_for(name, run), f"Tuning {name}", network=True))
+    return settings[scores.index(max(scores))]
 
 
 def timed_link(
     name: str, params: Section, detections: pd.DataFrame, recordings: Mapping[str, Recording], run: RunParams
 ) -> tuple[pd.DataFrame, float]:
-    """The tracks, and the frames linked per second, with the decoding that the tracker needs."""
-    method, start = make_method(name, params, run), time.perf_counter()
-    tracks = link(detections, method, recordings)
-    return tracks, len(looked_at(detections)) / (time.perf_counter() - start)
+    """The tracks, and the frames that one task links per second, with the decoding that the tracker needs."""
+
+    def one(rows: pd.DataFrame, own: RunParams) -> tuple[pd.DataFrame, float]:
+        method, start = make_method(name, params, own), time.perf_counter()
+        return link(rows, method, recordings), time.perf_counter() - start
+
+    cases = [rows for _, rows in detections.groupby("case")] or [detections]
+    tracks, seconds = zip(
+        *fan_out(one, cases, _share_for(name, run), f"Tracking with {name}", network=True), strict=True
+    )
+    return pd.concat(tracks, ignore_index=True), len(looked_at(detections)) / sum(seconds)
 
 
 def score_rows(truth: pd.DataFrame, detections: pd.DataFrame, tracks: pd.DataFrame, part: str) -> list[dict[str, Any]]:

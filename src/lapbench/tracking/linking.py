@@ -10,6 +10,7 @@ from lapbench.core.params import RunParams, Section
 from lapbench.core.progress import say
 from lapbench.data.boxes import IDENTITIES, looked_at, with_empty_frames
 from lapbench.tracking import protocol
+from lapbench.tracking.direction import Directions
 from lapbench.tracking.online import link_online
 from lapbench.tracking.ports import link_by_port
 from lapbench.tracking.protocol import Method
@@ -21,7 +22,7 @@ from lapbench.video.recordings import Recording
 def make_method(name: str, params: Section, run: RunParams) -> Method:
     match params:
         case protocol.PortParams():
-            return Method(name, "optional", partial(link_by_port, params))
+            return Method(name, "optional", partial(link_by_port, params), takes_directions=True)
         case protocol.RuleParams(high_score=least):
             return Method(name, "unused", lambda table, _: left_to_right(table, getattr(params, "counts", {}), least))
         case protocol.UniTrackParams() as own:
@@ -36,7 +37,7 @@ def make_method(name: str, params: Section, run: RunParams) -> Method:
     return stock_method(name, params, run)
 
 
-def link(table: pd.DataFrame, method: Method, recordings: Mapping[str, Recording]) -> pd.DataFrame:
+def link(table: pd.DataFrame, method: Method, recordings: Mapping[str, Recording | Directions]) -> pd.DataFrame:
     """Adds identities, from 1 in each case. Boxes keep the detector's coordinates; those left unlinked are dropped."""
     if method.pixels == "unused":
         recordings = {}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lapbench.data.boxes import looked_at, present, usual_step_s
-from lapbench.tracking.direction import PORT_ANGLES, port_likelihoods
+from lapbench.tracking.direction import PORT_ANGLES, Directions, port_likelihoods
 from lapbench.tracking.protocol import PortParams
 from lapbench.tracking.slots import assign_slots, find_ports
 from lapbench.tracking.tracklets import clean
@@ -46,7 +46,7 @@ def _replaced(boxes: pd.DataFrame) -> pd.Series:
     return replaced
 
 
-def link_by_port(params: PortParams, table: pd.DataFrame, recording: Recording | None) -> pd.DataFrame:
+def link_by_port(params: PortParams, table: pd.DataFrame, pixels: Recording | Directions | None) -> pd.DataFrame:
     """`track` lasts for the operation, `track_in_body` while the tool stays in, `track_in_view` while it shows."""
 
     def count_of(tool: str) -> int:
@@ -56,9 +56,9 @@ def link_by_port(params: PortParams, table: pd.DataFrame, recording: Recording |
     boxes = present(table).reset_index(drop=True)
     if boxes.empty or (boxes := clean(boxes, step_s, params, count_of)).empty:
         return boxes.assign(track=0, track_in_body=0, track_in_view=0)
-    likelihoods = port_likelihoods(boxes, recording)
+    likelihoods = port_likelihoods(boxes, Directions.of(table, pixels) if isinstance(pixels, Recording) else pixels)
     boxes = pd.concat(
-        _instruments(boxes.iloc[rows], likelihoods[rows], count_of(tool), step_s, recording is not None)
+        _instruments(boxes.iloc[rows], likelihoods[rows], count_of(tool), step_s, pixels is not None)
         for tool, rows in boxes.groupby("tool").indices.items()
     ).sort_index()
     boxes = boxes.sort_values("frame", kind="stable")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,6 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from lapbench.core.errors import UserError, suggest
 from lapbench.core.params import Fraction, Names, Section
-
-if TYPE_CHECKING:
-    from lapbench.video.recordings import Recording
 
 UNLINKED = -1
 
@@ -23,8 +20,10 @@ class Method:
 
     name: str
     pixels: Literal["unused", "optional", "required"]
-    link_case: Callable[[pd.DataFrame, "Recording | None"], pd.DataFrame]
-    """Takes one case's box table, and returns the boxes that it keeps, with `track`."""
+    link_case: Callable[[pd.DataFrame, Any], pd.DataFrame]
+    """Takes one case's box table and its `Recording` or None, and returns the boxes that it keeps, with `track`."""
+    takes_directions: bool = False
+    """Whether the case's `Directions` can stand in for its recording."""
 
 
 @dataclass(frozen=True)

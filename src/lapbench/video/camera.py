@@ -6,11 +6,11 @@ import numpy as np
 
 from lapbench.core.opencv import cv2
 
-MOST_POINTS, FEWEST_POINTS, LEAST_AGREEING = 100, 10, 0.35
-WINDOW = 13
+FEWEST_POINTS, LEAST_AGREEING = 10, 0.25
+CELL, WINDOW = 24, 13
 GLINT = 235
 # A texture with less contrast than this is compression noise, which stays still whatever the camera does.
-FAINTEST = 2.0
+FAINTEST, WEAKEST = 2.0, 1e-4
 
 
 def texture(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -34,21 +34,33 @@ def tissue_mask(image: np.ndarray, lit: np.ndarray, tools: Iterable[tuple[np.nda
     return cv2.erode(mask, np.ones((WINDOW - 2,) * 2, np.uint8))
 
 
+def _corners(detail: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The best corner of each cell of a grid, so that each part of the view has a say in line with its area.
+
+    The strongest corners of a picture crowd onto the wet organ that is being pulled, which is not the camera's doing.
+    """
+    rows, columns = np.array(detail.shape) // CELL
+    strength = cv2.copyTo(cv2.cornerMinEigenVal(detail, 5), mask)[: rows * CELL, : columns * CELL]
+    cells = strength.reshape(rows, CELL, columns, CELL).swapaxes(1, 2).reshape(rows, columns, -1)
+    row, column = np.nonzero(cells.max(-1) > WEAKEST)
+    y, x = np.divmod(cells.argmax(-1)[row, column], CELL)
+    return np.stack([column * CELL + x, row * CELL + y], 1).astype(np.float32)[:, None]
+
+
 def motion_between(before: np.ndarray, after: np.ndarray, mask: np.ndarray) -> tuple[complex, complex] | None:
     """Between two textures, (a, b) such that tissue at x + iy moves to a·(x + iy) + b; None if too little agrees."""
     if cv2.meanStdDev(before, mask=mask)[1].item() < FAINTEST:
         return None
-    points = cv2.goodFeaturesToTrack(before, MOST_POINTS, 0.01, 10, mask=mask, blockSize=5)
-    if points is None or len(points) < FEWEST_POINTS:
+    if len(points := _corners(before, mask)) < FEWEST_POINTS:
         return None
     moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, points, None, winSize=(WINDOW, WINDOW), maxLevel=3)
     found = found[:, 0] == 1
     if found.sum() < FEWEST_POINTS:
         return None
     # Near tissue slides past far tissue in proportion to the motion.
-    limit = 0.4 + 0.1 * float(np.median(np.linalg.norm(moved - points, axis=-1)))
+    limit = 0.4 + 0.15 * float(np.median(np.linalg.norm(moved - points, axis=-1)))
     fit, agreeing = cv2.estimateAffinePartial2D(
-        points[found] + 0.5, moved[found] + 0.5, ransacReprojThreshold=min(limit, 2)
+        points[found] + 0.5, moved[found] + 0.5, ransacReprojThreshold=min(limit, 3)
     )
     if fit is None or agreeing.sum() < max(FEWEST_POINTS, LEAST_AGREEING * len(points)):
         return None

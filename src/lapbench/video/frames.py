@@ -15,6 +15,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from lapbench.core.errors import UserError
+from lapbench.video.skipping import pictures
 
 SYNTHETIC_TAG = "synthetic: made by the lapbench phantom"
 MAX_FPS, MAX_SIDE, MAX_HOURS = 1000, 8192, 24
@@ -120,36 +121,40 @@ def scan(path: Path) -> None:
             raise cut_short(path, float((last - first) * (stream.time_base or 0))) from None
 
 
-def _stamped(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Pictures in display order with their times. AVI stamps them in decoding order, so the stamps are sorted."""
-    step_s = 1 / float(stream.guessed_rate or 25)
-    waiting: deque[av.VideoFrame] = deque()
+def _stamped(
+    container: InputContainer, stream: av.VideoStream, fps: float | None
+) -> Iterator[tuple[float, int, av.VideoFrame]]:
+    """Times, indices and pictures in display order. AVI stamps them in decoding order, so the stamps are sorted."""
+    step_s, tick_s = 1 / float(stream.guessed_rate or 25), stream.time_base or 1
+    waiting: deque[tuple[int, av.VideoFrame]] = deque()
     stamps: list[float] = []
-    stamp = -step_s
-    for packet in packets(container, stream):
-        for picture in stream.codec_context.decode(packet):
-            stamp = stamp + step_s if picture.pts is None else float(picture.pts * (stream.time_base or 1))
-            heapq.heappush(stamps, stamp)
-            waiting.append(picture)
-            if len(waiting) > REORDER_DEPTH:
-                yield heapq.heappop(stamps), waiting.popleft()
-    yield from zip(sorted(stamps), waiting, strict=True)
+    stamp, index = -step_s, -1
+    for skipped, picture in pictures(packets(container, stream), stream, fps):
+        stamp = stamp + step_s if picture.pts is None else float(picture.pts * tick_s)
+        heapq.heappush(stamps, stamp)
+        waiting.append((index := index + 1 + skipped, picture))
+        if len(waiting) > REORDER_DEPTH:
+            yield heapq.heappop(stamps), *waiting.popleft()
+    yield from ((stamp, *rest) for stamp, rest in zip(sorted(stamps), waiting, strict=True))
 
 
 def _upright(picture: av.VideoFrame, size: tuple[int, int], reformatter: VideoReformatter) -> np.ndarray:
-    image = reformatter.reformat(picture, *size, format="rgb24").to_ndarray()
+    image = reformatter.reformat(picture, *size, format="rgb24", threads=1).to_ndarray()
     return np.ascontiguousarray(np.rot90(image, round(picture.rotation / 90)))
 
 
-def decode(path: Path) -> Iterator[Frame]:
-    """Every frame of a video. Pixels are converted only for frames whose image is asked for."""
+def decode(path: Path, fps: float | None = None) -> Iterator[Frame]:
+    """Every frame of a video or, with `fps`, at least those that `nearest` takes at that rate.
+
+    Pixels are converted only for frames whose image is asked for.
+    """
     reformatter = VideoReformatter()
     with open_video(path) as (container, stream):
         # Frame threads swallow the error from a damaged last packet; `packets` catches a file that ends early.
         stream.thread_type = "AUTO"
         first_s, time_s, size = None, 0.0, (0, 0)
         try:
-            for index, (stamp, picture) in enumerate(_stamped(container, stream)):
+            for stamp, index, picture in _stamped(container, stream, fps):
                 if first_s is None:
                     first_s = stamp
                     size = (round(picture.width * (stream.sample_aspect_ratio or 1)), picture.height)

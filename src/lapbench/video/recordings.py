@@ -1,5 +1,6 @@
 """One operation's footage, whether a video, its parts or numbered stills, behind one interface."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -44,21 +45,22 @@ class Recording:
     def files(self) -> list[Path]:
         return [self.stills[number] for number in sorted(self.stills)] or [self.path, *self.later_parts]
 
-    def _joined(self, reader: Reader) -> Iterator[Frame]:
+    def _joined(self, reader: Reader, fps: float | None) -> Iterator[Frame]:
         """Each part goes on one frame after the end of the one before."""
         start_s, start, shape = 0.0, 0, None
         for path in self.files:
             last_s, step_s = 0.0, 0.0
-            for frame in (decord_reader if reader == "decord" else frames).decode(path):
+            for frame in decord_reader.decode(path) if reader == "decord" else frames.decode(path, fps):
                 if self.later_parts and not frame.index and (shape := shape or frame.image.shape) != frame.image.shape:
                     raise UserError(f"{path}: has another frame size than {self.path}, so it is no part of that video")
                 yield Frame(round(start_s + frame.time_s, 6), start + frame.index, frame.load)
                 last_s, step_s = frame.time_s, frame.time_s - last_s
             start_s, start = start_s + last_s + (step_s or 1 / 25), start + frame.index + 1
 
-    def every_frame(self, reader: Reader = "pyav") -> Iterator[Frame]:
+    def every_frame(self, reader: Reader = "pyav", fps: float | None = None) -> Iterator[Frame]:
+        """With `fps`, some frames that are not the nearest to a sample at that rate are left out."""
         if not self.stills:
-            return self._joined(reader)
+            return self._joined(reader, None if self.later_parts else fps)
         stills = sorted(self.stills.items())
         return (Frame(index / self.stills_fps, index, partial(_read_still, path)) for index, path in stills)
 
@@ -67,16 +69,31 @@ class Recording:
         time_s = frame.time_s + frames.CLOCK_S
         return time_s >= self.start_s and not any(start <= time_s < end for start, end in self.excluded_s)
 
-    def distinct_frames(self, fps: float | None) -> Iterator[Frame]:
-        """The frames that count, sampled at `fps`, with a frame that serves several samples given once."""
-        samples = frames.nearest(self.every_frame(), fps)
+    def marked_frames(self, fps: float | None, *, between: bool) -> Iterator[tuple[Frame, bool]]:
+        """The frames that count and are sampled at `fps`, each once and marked True. With `between`, the others too."""
+        passed: deque[Frame] = deque()
+
+        def noted() -> Iterator[Frame]:
+            for frame in self.every_frame(fps=None if between else fps):
+                passed.extend([frame] * between)
+                yield frame
+
+        samples = frames.nearest(noted(), fps)
         if self.stills and fps is not None:  # Stills have gaps, so the nearest to a sample may be far away.
-            samples = (next(run) for _, run in groupby(self.every_frame(), lambda f: int(f.time_s * fps + 1e-6)))
-        frame = None
-        for frame in filter(self.counts, (next(run) for _, run in groupby(samples, lambda frame: frame.index))):
-            yield frame
-        if frame is None:
+            samples = (next(run) for _, run in groupby(noted(), lambda f: int(f.time_s * fps + 1e-6)))
+        given = False
+        for sample in (next(run) for _, run in groupby(samples, lambda frame: frame.index)):
+            while passed and passed[0].index <= sample.index:
+                if (frame := passed.popleft()) is not sample and given and self.counts(frame):
+                    yield frame, False
+            if self.counts(sample):
+                given = True
+                yield sample, True
+        if not given:
             raise UserError(f"{self.path}: nothing is left of it after its start_s and its excluded intervals")
+
+    def distinct_frames(self, fps: float | None) -> Iterator[Frame]:
+        return (frame for frame, _ in self.marked_frames(fps, between=False))
 
     def size(self) -> tuple[int, int]:
         height, width, _ = next(self.every_frame()).image.shape

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
-from lapbench.core.opencv import cv2
+from lapbench.core.opencv import cv2, resize
 
 # Pictures are measured at this size, so that the answers do not depend on the recording's.
 WORKING_HEIGHT = 240
@@ -15,11 +15,10 @@ DARK = 22
 def shrink(image: np.ndarray) -> tuple[np.ndarray, float]:
     """The picture at working size, and its pixels per pixel of the original."""
     scale = WORKING_HEIGHT / min(image.shape[:2])
-    method = cv2.INTER_AREA if scale <= 1 else cv2.INTER_LINEAR
-    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=method), scale
+    return resize(image, (round(image.shape[1] * scale), round(image.shape[0] * scale))), scale
 
 
-def _outline(image: np.ndarray) -> np.ndarray:
+def outline(image: np.ndarray) -> np.ndarray:
     """The convex outline, (n, 2), of the largest lit area. That leaves out captions in the border."""
     lit = cv2.bitwise_not(cv2.inRange(image, (0, 0, 0), (DARK,) * 3))
     contours, _ = cv2.findContours(
@@ -28,11 +27,11 @@ def _outline(image: np.ndarray) -> np.ndarray:
     return cv2.convexHull(max(contours, key=cv2.contourArea))[:, 0] if contours else np.empty((0, 2), np.int32)
 
 
-def lit_mask(image: np.ndarray, margin: int) -> np.ndarray:
-    """255 inside the view, and 0 in the dark border and within `margin` pixels of it."""
-    mask = np.zeros(image.shape[:2], np.uint8)
-    if len(outline := _outline(image)):
-        cv2.polylines(cv2.fillConvexPoly(mask, outline, 255), [outline], True, 0, 2 * margin)
+def lit_mask(shape: tuple[int, ...], around: np.ndarray, margin: int) -> np.ndarray:
+    """255 inside an outline, and 0 in the dark border and within `margin` pixels of it."""
+    mask = np.zeros(shape, np.uint8)
+    if len(around):
+        cv2.polylines(cv2.fillConvexPoly(mask, around, 255), [around], True, 0, 2 * margin)
     return mask
 
 
@@ -46,7 +45,7 @@ class View:
 
 def find_view(image: np.ndarray) -> View:
     """From one picture at working size, best the mean of many, in which no tissue is as dark as the border."""
-    size, points = np.array(image.shape[1::-1]), _outline(image) + 0.5
+    size, points = np.array(image.shape[1::-1]), outline(image) + 0.5
     points = points[((points > 2) & (points < size - 2)).all(1)]
     if len(points) >= 12:
         start = [*size / 2, np.median(np.linalg.norm(points - size / 2, axis=1))]

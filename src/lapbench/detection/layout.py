@@ -1,0 +1,69 @@
+"""From a frame to a network's input, and from the maps of Ultralytics' detection head back to boxes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lapbench.core.opencv import cv2, resize
+from lapbench.core.params import Section
+
+PADDING = 114
+# Average precision needs the whole precision-recall curve, not only the confident end.
+LOWEST_SCORE = 0.001
+MOST_BOXES, MOST_CANDIDATES = {"yolo": 300, "transformer": 100}, 3000
+
+Size = tuple[int, ...]
+
+
+class Layout(Section):
+    multiple: int
+    """The input's sides are multiples of this."""
+    yolo: bool
+    """A YOLO's frame is padded, and each place names one tool, as in Ultralytics. The transformer's is stretched."""
+
+    def _scaled(self, side: int, size: Size) -> tuple[int, int]:
+        step = 1 if self.yolo else self.multiple
+        width, height = (step * max(1, round(length * side / max(size) / step)) for length in size)
+        return width, height
+
+    def canvas(self, side: int, size: Size) -> tuple[int, int]:
+        """The input's width and height for a frame: about `side` along its longer edge."""
+        width, height = (length + -length % self.multiple for length in self._scaled(side, size))
+        return width, height
+
+    def prepare(self, image: np.ndarray, side: int) -> np.ndarray:
+        size = image.shape[1::-1]
+        scaled = (cv2.resize if self.yolo else resize)(image, self._scaled(side, size))
+        x, y = np.subtract(self.canvas(side, size), scaled.shape[1::-1]).tolist()
+        return cv2.copyMakeBorder(
+            scaled, y // 2, y - y // 2, x // 2, x - x // 2, cv2.BORDER_CONSTANT, value=(PADDING,) * 3
+        )
+
+    def _candidates(self, edges: np.ndarray, logits: np.ndarray, stride: float, conf: float) -> np.ndarray:
+        """One level's rows of x1, y1, x2, y2, logit and tool. Only the places that score above `conf` are decoded."""
+        with np.errstate(divide="ignore"):
+            y, x, tool = np.unravel_index(np.flatnonzero(logits > np.log(conf) - np.log1p(-conf)), logits.shape)
+        if self.yolo:
+            y, x, tool = np.stack([y, x, tool])[:, logits[y, x].argmax(-1) == tool]
+        bins = edges[y, x].reshape(len(x), 4, edges.shape[-1] // 4)
+        chances = np.exp(bins - bins.max(-1, keepdims=True))
+        reach = chances @ np.arange(bins.shape[-1]) / chances.sum(-1) * [-1, -1, 1, 1]
+        return np.column_stack([(np.stack([x, y, x, y], 1) + 0.5 + reach) * stride, logits[y, x, tool], tool])
+
+    def boxes(self, maps: Sequence[np.ndarray], side: int, size: Size, conf: float, iou: float) -> np.ndarray:
+        """Rows of x1, y1, x2, y2, score and tool, in order of falling score.
+
+        `maps` are each level's (height, width, 4 × bins) logits of the edges, then (height, width, tools) of the tools.
+        """
+        canvas, scaled = np.array(self.canvas(side, size)), np.array(self._scaled(side, size))
+        levels = zip(maps[::2], maps[1::2], strict=True)
+        rows = np.concatenate([self._candidates(*level, canvas[0] / level[0].shape[1], conf) for level in levels])
+        rows = rows[np.argsort(-rows[:, 4], kind="stable")[:MOST_CANDIDATES]]
+        rows[:, 4] = 1 / (1 + np.exp(-rows[:, 4]))
+        sides = np.column_stack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
+        kept = cv2.dnn.NMSBoxesBatched(sides.tolist(), rows[:, 4].tolist(), rows[:, 5].astype(int).tolist(), 0, iou)
+        rows = rows[np.array(kept, int)[: MOST_BOXES["yolo" if self.yolo else "transformer"]]]
+        rows[:, :4] = ((rows[:, :4] - np.tile((canvas - scaled) // 2, 2)) / np.tile(scaled, 2)).clip(0, 1) * np.tile(
+            size, 2
+        )
+        return rows
