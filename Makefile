@@ -3,7 +3,7 @@ VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: setup repro test lock
+.PHONY: setup repro test test-ray lock
 
 setup: .venv/installed
 
@@ -18,11 +18,17 @@ setup: .venv/installed
 repro: setup
 	.venv/bin/dvc repro
 
+# Test files run side by side, each on one core.
 test: setup
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Linux only. The cluster gets a network of its own, so the weights are fetched first.
+test-ray: setup
+	.venv/bin/python -c "from tests.pipeline.conftest import fetch_weights; fetch_weights()"
+	unshare --net --map-root-user sh -c 'ip link set lo up && LAPBENCH_TEST_RAY=1 .venv/bin/pytest tests/pipeline/test_cluster.py'
 
 # Needs uv. Keeps the current pins where it can; add --upgrade to move them.
 lock:

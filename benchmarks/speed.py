@@ -1,66 +1,86 @@
-"""Times lapbench and its peers in turn on one video, and prints the ratios.
+"""Times lapbench and its peers in turn on one video, and prints frames a second and ratios.
 
-    python benchmarks/speed.py VIDEO YOLO_WEIGHTS
+    python benchmarks/speed.py VIDEO YOLO_WEIGHTS [--height 480] [--seconds 60] [--peer-seconds 10]
 
-The video is looped to 20 seconds of H.264 at 25 frames a second. Imports and a first pass are not timed.
+The video is looped. Imports, exports and a first pass are not timed. A peer's time grows in line with the frames, so it
+is timed on the opening seconds, from its second frame on. `analyze` is timed whole, with its pages.
 """
 
-import sys
+import argparse
+import shutil
 import tempfile
-import time
-from collections.abc import Callable
-from itertools import cycle, islice
+from collections import deque
+from itertools import islice
 from pathlib import Path
 
-import av
 import numpy as np
+from timing import FPS, loop, ratio, seconds
 
 import lapbench
+from lapbench.core.files import read_json
+from lapbench.core.workers import uses_gpu
+from lapbench.study.workspace import Workspace
 
-FPS, FRAMES, ROUNDS, IMGSZ = 25, 500, 3, 640
-
-
-def loop(source: Path, out: Path) -> None:
-    images = [frame.image for frame in islice(lapbench.read_frames(source), FRAMES)]
-    with av.open(str(out), "w") as container:
-        stream = container.add_stream("libx264", FPS, width=images[0].shape[1], height=images[0].shape[0])
-        assert isinstance(stream, av.VideoStream)
-        for image in islice(cycle(images), FRAMES):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
-        container.mux(stream.encode(None))
+ROUNDS, IMGSZ = 3, 640
 
 
-def compare(job: str, ours: Callable[[], object], peer: Callable[[], object]) -> None:
-    seconds = np.empty((ROUNDS + 1, 2))
-    for (turn, side), _ in np.ndenumerate(seconds):
-        start = time.perf_counter()
-        (ours, peer)[side]()
-        seconds[turn, side] = time.perf_counter() - start
-    ratios, (own, theirs) = seconds[1:, 1] / seconds[1:, 0], np.median(seconds[1:], axis=0)
-    spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
-    print(f"{job}: {own:.2f} s against {theirs:.2f} s, {np.median(ratios):.2f}× ({spread})")
-
-
-def main(source: Path, weights: Path) -> None:
-    import decord
+def peer_s(weights: Path, video: Path, frames: int) -> float:
+    """For each frame, with the threads that Ultralytics leaves torch and OpenCV, or with all cores if that is more."""
+    import torch
 
     from lapbench.detection import yolo
 
-    with tempfile.TemporaryDirectory() as scratch:
-        loop(source, video := Path(scratch, "looped.mp4"))
-        compare(
-            "1 frame a second, against decord's get_batch",
-            lambda: [frame.image for frame in lapbench.read_frames(video, 1)],
-            lambda: decord.VideoReader(str(video)).get_batch(range(0, FRAMES, FPS)).asnumpy(),
-        )
-        compare(
-            "analyze, against YOLO.track with BoT-SORT",
-            lambda: lapbench.analyze(video, Path(scratch, "out"), weights=weights, fps=FPS, imgsz=IMGSZ),
-            lambda: list(
-                yolo.load(weights).track(str(video), stream=True, tracker="botsort.yaml", imgsz=IMGSZ, verbose=False)
-            ),
-        )
+    torch.set_num_threads(Workspace.open(None).run.cores)
+    model = yolo.load(weights)
+    results = model.track(str(video), stream=True, tracker="botsort.yaml", imgsz=IMGSZ, verbose=False)
+    next(results)
+    return seconds(lambda: deque(islice(results, frames), 0)) / frames
+
+
+def sampling(video: Path, frames: int) -> None:
+    import decord
+
+    jobs = (
+        lambda: [frame.image for frame in lapbench.read_frames(video, 1)],
+        lambda: decord.VideoReader(str(video)).get_batch(range(0, frames, FPS)).asnumpy(),
+    )
+    ours, theirs = np.array([[seconds(job) for job in jobs] for _ in range(ROUNDS + 1)])[1:].T
+    rates = f"{frames / np.median(ours):.0f} against {frames / np.median(theirs):.0f}"
+    print(f"1 frame a second, against decord's get_batch: {rates}, {ratio(ours, theirs)}", flush=True)
+
+
+def analysis(video: Path, weights: Path, frames: int, peer_frames: int) -> None:
+    from lapbench.detection import yolo
+
+    peers = {"YOLO.track": Path(shutil.copy(weights, video.parent))}
+    if not uses_gpu(Workspace.open(None).run):
+        exported = yolo.load(peers["YOLO.track"]).export(format="openvino", imgsz=IMGSZ)
+        peers["YOLO.track on its OpenVINO export"] = Path(exported)
+
+    def analyze(fps: float = FPS) -> None:
+        lapbench.analyze(video, video.parent / "out", weights=weights, fps=fps, imgsz=IMGSZ)
+
+    analyze(0.1)
+    ours, *others = np.array(
+        [
+            [seconds(analyze) / frames, *(peer_s(each, video, peer_frames) for each in peers.values())]
+            for _ in range(ROUNDS)
+        ]
+    ).T
+    engine = read_json(video.parent / "out" / video.stem / "apm.json")[video.stem]["engine"]
+    for name, theirs in zip(peers, others, strict=True):
+        rates = f"{1 / np.median(ours):.1f} against {1 / np.median(theirs):.1f}"
+        print(f"analyze ({engine}), against {name}: {rates}, {ratio(ours, theirs)}", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("video", type=Path)
+    parser.add_argument("weights", type=Path)
+    for option, default in (("--height", 480), ("--seconds", 60), ("--peer-seconds", 10)):
+        parser.add_argument(option, type=int, default=default)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        looped = loop(given.video, Path(scratch, "looped.mp4"), given.seconds, given.height)
+        sampling(looped, given.seconds * FPS)
+        analysis(looped, given.weights, given.seconds * FPS, given.peer_seconds * FPS)

@@ -60,10 +60,14 @@ class Study:
         return set(self.run("git", "log", "--all", "--name-only", "--format=").split()), objects
 
 
-@pytest.fixture(scope="session")
-def new_study(tmp_path_factory, params):
-    for name in (params.values["backbone"]["name"], "dinov2_s"):
+def fetch_weights():
+    for name in ("resnet18.a1_in1k", "dinov2_s"):
         fetch(look_up(name).source)
+
+
+@pytest.fixture(scope="session")
+def new_study(tmp_path_factory):
+    fetch_weights()
 
     def make(preset="demo", data=None, **changes):
         folder = tmp_path_factory.mktemp("study")

@@ -9,7 +9,9 @@ def test_it_learns_from_the_findings_and_from_nothing_else(new_study):
     def run():
         study.run("dvc", "repro")
         tests = [study.json(f"results/difficulty/{scale}.json")["test"] for scale in ("parkland", "sugrue", "nassar")]
-        by_window = np.mean([[window["qwk"] for window in test["by_window"]["gl_sca"]] for test in tests], axis=0)
+        by_window = np.mean(
+            [[window["qwk"] for window in test["scores"]["gl_sca"]["by_window"]] for test in tests], axis=0
+        )
         return np.mean([test["scores"]["gl_sca"]["qwk"] for test in tests]), by_window
 
     # By chance QWK is 0, with a standard error of about 0.1 over three test sets of 30 cases.

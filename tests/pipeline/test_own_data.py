@@ -35,7 +35,8 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def make_study(new_study, data):
-    return lambda: new_study(data=data, ablations=[], model={"variants": ["gl_sca"]}, evidence={"steps": 5}, **SMALL)
+    few = {"ablations": [], "model": {"variants": ["gl_sca"]}, "evidence": {"steps": 5}, "run": {"workers": 1}}
+    return lambda: new_study(data=data, **few, **SMALL)
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,7 @@ SMALL = {
 
 @pytest.fixture(scope="module")
 def study(new_study):
-    study = new_study(**SMALL)
+    study = new_study(**SMALL, run={"workers": 2})
     study.run("dvc", "repro")
     study.commit()
     return study

@@ -4,14 +4,17 @@ import subprocess
 import sys
 import zipfile
 
+import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 from lapbench.core.errors import Problems
 from lapbench.core.files import Cache
-from lapbench.core.params import Params
+from lapbench.core.params import Params, load_yaml
 from lapbench.study.check import check_params
-from lapbench.study.create import PRESETS
+from lapbench.study.create import PRESETS, change_params
 from lapbench.study.inventory import DataParams, Wanted, take_inventory
+from lapbench.study.template import PACKAGE
 from lapbench.video.frames import SYNTHETIC_TAG
 from tests.builders import write_video
 from tests.imports import ROOT
@@ -116,3 +119,12 @@ def test_a_full_disk_leaves_nothing_that_passes_for_whole(tmp_path):
     with pytest.raises(OSError, match="No space"):
         Cache(tmp_path, "").get("key", ".txt", fill_the_disk)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("path", sorted((PACKAGE / "presets").iterdir()), ids=lambda path: path.stem)
+def test_a_preset_changes_what_it_names_and_nothing_else(path, params):
+    def leaves(values):
+        return pd.json_normalize(values).iloc[0].to_dict()
+
+    changed = YAML(typ="safe").load(change_params(params.path, [load_yaml(path)]))
+    assert leaves(changed) == leaves(params.values) | leaves(load_yaml(path))

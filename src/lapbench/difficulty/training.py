@@ -71,7 +71,7 @@ def fit(
     def step(cases: np.ndarray, windows: list[int], rng: np.random.Generator) -> float:
         snapshots = grader.gather([clips["train"][case] for case in cases], windows, rng)
         if card.end_to_end:
-            snapshots = _augment(snapshots)
+            snapshots = _augment(snapshots.to(hardware.device))
         else:  # Cached tokens cannot take RandAugment. They are moved by the difference between two patients.
             towards, away = torch.from_numpy(rng.integers(len(looks), size=(2, len(cases))))
             snapshots = snapshots.float() + (looks[towards] - looks[away])

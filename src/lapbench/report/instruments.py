@@ -45,6 +45,7 @@ def detection_section(detector: str, holdouts: Results, synthetic: bool) -> Sect
     means = pd.DataFrame(
         {"Split": _holdout_label(name), "mAP50": own["test"]["map50"], "mAP50-95": own["test"]["map"]}
         | {"Validation mAP50": own["val"]["map50"], "Test cases": some(own["parts"]["test"])}
+        | {"Run by": own["engine"]}
         for name, own in holdouts.items()
     )
     if len(folds := means[[name.startswith("fold") for name in holdouts]]) > 1:

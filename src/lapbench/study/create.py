@@ -1,5 +1,6 @@
 """Makes a study: a Git and DVC folder that holds its own copy of the pipeline and the code."""
 
+import json
 import shutil
 import subprocess
 from contextlib import suppress
@@ -48,13 +49,13 @@ def _overlay(values: dict[str, Any], changes: dict[str, Any]) -> None:
         if isinstance(value, dict) and key in values:
             _overlay(values[key], value)
         else:
-            values[key] = value
+            values[key] = YAML().load(json.dumps(value)) if isinstance(value, dict | list) else value  # On one line.
 
 
 def change_params(source: Path, layers: list[dict[str, Any]]) -> str:
     """The text of `source` with the layers laid over it, and its comments kept."""
     yaml, text = YAML(), StringIO()
-    yaml.width, yaml.default_flow_style = 120, None
+    yaml.width = 1000
     yaml.representer.add_representer(type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null"))
     values = yaml.load(read_text(source))
     for layer in layers:
