@@ -11,6 +11,7 @@ import shutil
 import tempfile
 from collections import deque
 from itertools import islice
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -24,15 +25,14 @@ from lapbench.study.workspace import Workspace
 ROUNDS, IMGSZ = 3, 640
 
 
-def peer_s(weights: Path, video: Path, frames: int) -> float:
-    """For each frame, with the threads that Ultralytics leaves torch and OpenCV, or with all cores if that is more."""
+def peer_s(weights: Path, video: Path, frames: int, threads: int, imgsz: list[int]) -> float:
+    """For each frame."""
     import torch
 
     from lapbench.detection import yolo
 
-    torch.set_num_threads(Workspace.open(None).run.cores)
-    model = yolo.load(weights)
-    results = model.track(str(video), stream=True, tracker="botsort.yaml", imgsz=IMGSZ, verbose=False)
+    torch.set_num_threads(threads)
+    results = yolo.load(weights).track(str(video), stream=True, tracker="botsort.yaml", imgsz=imgsz, verbose=False)
     next(results)
     return seconds(lambda: deque(islice(results, frames), 0)) / frames
 
@@ -50,23 +50,25 @@ def sampling(video: Path, frames: int) -> None:
 
 
 def analysis(video: Path, weights: Path, frames: int, peer_frames: int) -> None:
-    from lapbench.detection import yolo
+    from lapbench.detection import yolo  # isort: skip
+    from ultralytics.utils import NUM_THREADS
 
-    peers = {"YOLO.track": Path(shutil.copy(weights, video.parent))}
-    if not uses_gpu(Workspace.open(None).run):
-        exported = yolo.load(peers["YOLO.track"]).export(format="openvino", imgsz=IMGSZ)
-        peers["YOLO.track on its OpenVINO export"] = Path(exported)
+    run, copy = Workspace.open(None).run, Path(shutil.copy(weights, video.parent))
+    height, width, _ = next(lapbench.read_frames(video)).image.shape
+    imgsz = [32 * ceil(IMGSZ * height / width / 32), IMGSZ]
+    peers = {"YOLO.track": (copy, NUM_THREADS)}
+    if not uses_gpu(run):
+        peers["YOLO.track on every core"] = (copy, run.cores)
+        peers["YOLO.track on its OpenVINO export"] = (Path(yolo.load(copy).export(format="openvino", imgsz=imgsz)), 1)
 
     def analyze(fps: float = FPS) -> None:
         lapbench.analyze(video, video.parent / "out", weights=weights, fps=fps, imgsz=IMGSZ)
 
+    def one_round() -> list[float]:
+        return [seconds(analyze) / frames, *(peer_s(path, video, peer_frames, n, imgsz) for path, n in peers.values())]
+
     analyze(0.1)
-    ours, *others = np.array(
-        [
-            [seconds(analyze) / frames, *(peer_s(each, video, peer_frames) for each in peers.values())]
-            for _ in range(ROUNDS)
-        ]
-    ).T
+    ours, *others = np.array([one_round() for _ in range(ROUNDS)]).T
     engine = read_json(video.parent / "out" / video.stem / "apm.json")[video.stem]["engine"]
     for name, theirs in zip(peers, others, strict=True):
         rates = f"{1 / np.median(ours):.1f} against {1 / np.median(theirs):.1f}"

@@ -138,3 +138,8 @@ def test_a_slow_drift_does_not_grow_the_working_area(tissue, film):
     t = np.arange(1500.0)
     drifting = film(tissue, circling(t / 2) - 0.002 * t, lambda t: (still(t)[0], 0.002 * t + 0j), t, 120, 1)
     assert drifting["corrected"]["working_area"] == pytest.approx((0.3 / DIAMETER) ** 2, rel=0.15)
+
+
+def test_a_boxs_leap_is_no_path_but_a_flick_is(tissue, film):
+    leap, flick = (film(tissue, np.clip((T - 3) / lasts_s, 0, 1) * 0.3, still) for lasts_s in (0.04, 0.16))
+    assert leap["corrected"]["total_path"] < 0.01 and flick["corrected"]["total_path"] > 0.3 / DIAMETER

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
 from scipy.optimize import least_squares, minimize
 from scipy.signal import periodogram
 
@@ -20,6 +20,11 @@ BREATH_HZ, BREATH_S = (0.15, 0.4), 12.0
 DRIFT_S = 60.0
 # A tool whose speed stays below this many times that of its box's jitter is at rest.
 AT_REST = 1.5
+# A step is the detector's leap, not the hand's, if it departs from its neighbours' median by this many diameters more
+# than they are long. A real flick can be over in an eighth of a second, so only nearer neighbours can tell.
+LEAP, NEIGHBOURS_S = 0.01, 0.08
+# A stretch this brief is more often a false box than a tool, and too short to smooth.
+BRIEF_S = 0.35
 FRAME_COLUMNS = ["frame", "number", "time_s", "turn", "shift", "breath", "sideways", "moved", "turned"]
 
 
@@ -81,11 +86,18 @@ def _depth_and_breath(tips: pd.DataFrame, step_s: float, cutoff_hz: float) -> np
     return minimize(length, [0, 0], bounds=[(0, 1), (-1, 0)]).x if len(tips) * step_s > 2 * BREATH_S else np.zeros(2)
 
 
+def _without_leaps(steps: np.ndarray, step_s: float) -> np.ndarray:
+    """One stretch's steps. Where they are too far apart to have neighbours, none can be told for a leap."""
+    size = 1 + 2 * int(NEIGHBOURS_S / step_s + 0.1)
+    usual = median_filter(steps.real, size, mode="mirror") + 1j * median_filter(steps.imag, size, mode="mirror")
+    return np.where(np.abs(steps - usual) > LEAP + median_filter(np.abs(steps), size, mode="mirror"), usual, steps)
+
+
 def _kinematics(rows: pd.DataFrame, step_s: float, params: CorrectedParams) -> pd.DataFrame:
     """One stretch on an even grid of times."""
     time_s = rows["time_s"].to_numpy()
     grid, dt = np.linspace(time_s[0], time_s[-1], max(2, 1 + round(np.ptp(time_s) / step_s)), retstep=True)
-    raw = np.interp(grid, time_s, rows["step"].cumsum().to_numpy())
+    raw = np.interp(grid, time_s, np.append(0, _without_leaps(rows["step"].to_numpy()[1:], step_s).cumsum()))
     path = low_pass(raw, dt, params.cutoff_hz)
     velocity = np.gradient(path, dt)
     # Below two samples in a period of the cut-off, jitter cannot be told from motion.
@@ -118,7 +130,7 @@ def stabilise(scene: Scene, step_s: float, params: CorrectedParams) -> pd.DataFr
     )
     broken = (tips["track"].diff().fillna(1) != 0) | (tips["number"].diff() != 1) | tips["turn"].isna()
     tips = tips.assign(stretch=(broken | (tips["tool"] != tips["tool"].shift())).cumsum())
-    tips = tips[tips.groupby("stretch")["stretch"].transform("size") > 1]
+    tips = tips[tips.groupby("stretch")["stretch"].transform("size") > max(1, BRIEF_S / step_s)]
     if tips.empty:
         return tips
     corners = tips[BOX].to_numpy()
