@@ -1,11 +1,13 @@
 """A study on a Ray cluster of two nodes. `make test-ray` runs it, in a network that has only the loopback."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -19,7 +21,9 @@ pytestmark = pytest.mark.skipif(
     reason="Ray listens on every interface; run `make test-ray`",
 )
 
-ADDRESS = "127.0.0.1:6379"
+# Given 127.0.0.1, Ray would look for an outward address instead.
+HOST = "127.0.0.2"
+ADDRESS = f"{HOST}:6379"
 # Loaded by each worker. The first to finish a case's frames is killed before the file is in place.
 KILLER = """
 import os, sys
@@ -44,23 +48,24 @@ def cluster():
     with tempfile.TemporaryDirectory() as home:  # Short, for Ray's socket files.
         # Without this file Ray asks the cloud metadata services where it is, even with usage statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        found_by = {"RAY_ADDRESS": ADDRESS, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        found_by = {"RAY_ADDRESS": ADDRESS, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
         environment = os.environ | found_by | {"HOME": home, "HF_HOME": HF_HOME}
         head = ["--head", "--include-dashboard=false", "--disable-usage-stats", f"--temp-dir={home}"]
-        shared = ["--block", "--num-cpus=1", "--node-ip-address=127.0.0.1", "--object-store-memory=200000000"]
+        shared = ["--block", "--num-cpus=1", f"--node-ip-address={HOST}", "--object-store-memory=200000000"]
         nodes = []
         try:
             for own in (head, [f"--address={ADDRESS}"]):
                 with (log := Path(home, f"{len(nodes)}.log")).open("w") as file:
                     options = {"env": environment | {"PYTHONUNBUFFERED": "1"}, "start_new_session": True}
-                    nodes.append(subprocess.Popen(["ray", "start", *shared, *own], stdout=file, **options))
+                    nodes.append(subprocess.Popen(["ray", "start", *shared, *own], stdout=file, stderr=file, **options))
                 while "--block" not in log.read_text():
                     assert nodes[-1].poll() is None, log.read_text()
                     time.sleep(0.2)
             yield found_by
         finally:
             for node in nodes:
-                os.killpg(node.pid, signal.SIGKILL)
+                with suppress(ProcessLookupError):
+                    os.killpg(node.pid, signal.SIGKILL)
 
 
 @pytest.fixture
