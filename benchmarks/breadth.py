@@ -1,18 +1,18 @@
-"""Times each command on a small and a large generated input, in a process of its own, with its peak memory.
+"""Times each command on a small and a large generated input, in a process of its own.
 
 python benchmarks/breadth.py
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import seconds
 
 from lapbench.data.boxes import write_boxes
 
@@ -36,9 +36,9 @@ def predictions(cases: int, rng: np.random.Generator) -> pd.DataFrame:
     return table.join(pd.DataFrame(chances / chances.sum(1, keepdims=True), columns=[f"p_{n}" for n in range(1, 6)]))
 
 
-def tracks(seconds: int, rng: np.random.Generator) -> pd.DataFrame:
+def tracks(duration_s: int, rng: np.random.Generator) -> pd.DataFrame:
     """Two graspers and a hook at 25 frames a second, which leave the view now and then and are sometimes missed."""
-    frames = pd.DataFrame({"case": "a", "frame": range(25 * seconds), "width": 854, "height": 480})
+    frames = pd.DataFrame({"case": "a", "frame": range(25 * duration_s), "width": 854, "height": 480})
     frames["time_s"] = time_s = frames["frame"] / 25
     parts = []
     for track, tool in enumerate(("grasper", "hook", "grasper"), 1):
@@ -52,19 +52,17 @@ def tracks(seconds: int, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def timed(command: str) -> str:
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "lapbench", *command.split()], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    return "failed" if status else f"{time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1e6:.2f} GB"
+    run = partial(subprocess.run, [sys.executable, "-m", "lapbench", *command.split()], check=True)
+    return f"{seconds(partial(run, stdout=subprocess.DEVNULL)):.1f} s"
 
 
 def main() -> None:
     rng, rows = np.random.default_rng(0), {command: list[str]() for command in COMMANDS}
-    for cases, seconds in SIZES.values():
+    for cases, duration_s in SIZES.values():
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             predictions(cases, rng).to_csv("predictions.csv", index=False)
             for name in ("truth", "found"):
-                write_boxes(Path(f"{name}.csv"), tracks(seconds, rng))
+                write_boxes(Path(f"{name}.csv"), tracks(duration_s, rng))
             for command, cells in rows.items():
                 cells.append(timed(command))
                 print(f"| `{command}` | {' | '.join(cells)} |", flush=True)

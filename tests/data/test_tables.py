@@ -5,6 +5,7 @@ from lapbench import UserError
 from lapbench.data.boxes import consecutive_runs, read_boxes, write_boxes
 from lapbench.data.grades import read_ratings, vote
 from lapbench.data.stills import read_voc
+from lapbench.data.tables import read_table
 
 HEADER = "case,frame,time_s,width,height,x1,y1,x2,y2,tool,score,track\n"
 CLEAN = HEADER + "007,0,0.0,854,480,1.5,2,30,40,specimen_bag,0.5,1\n007,25,1.0,854,480,,,,,,,\n"
@@ -79,3 +80,9 @@ def test_m2cai16_has_its_known_frames_and_runs(real_data):
     doubled = boxes[boxes.duplicated(["case", "frame", "tool"])].merge(runs)["run"]
     single = runs[~runs["run"].isin(doubled)]
     assert (single["run"].nunique(), len(single)) == (58, 760)
+
+
+def test_a_nul_is_refused_by_line(tmp_path):
+    (path := tmp_path / "a.csv").write_text("case,tool\na,hook\nb,ho\0ok\n")
+    with pytest.raises(UserError, match="line 3: holds a NUL"):
+        read_table(path, ["case"])

@@ -2,11 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from scipy.signal import savgol_filter
 
 from lapbench.data.boxes import present, write_boxes
 from lapbench.motion.apm import measure as measure_case
 from lapbench.motion.heatmap import heat_map
 from lapbench.motion.settings import MotionParams
+from lapbench.motion.trajectories import smooth
 from tests.builders import box_table
 
 
@@ -83,3 +85,11 @@ def test_time_between_runs_of_stills_is_not_video(measure):
 def test_heat_map_is_the_share_of_frames_covered():
     cells = heat_map(box_table(np.arange(4.0), ("hook", 1, np.array([100, 100, 100, np.nan]), np.full(4, 400))))
     assert (cells.shape, cells[30, 7], cells[7, 30]) == ((36, 64), 0.75, 0)
+
+
+def test_smoothing_is_scipys(params):
+    position = np.random.default_rng(0).normal(size=(40, 2)).cumsum(0)
+    ours = smooth(np.arange(40) / 25, position, params.read("motion", MotionParams))
+    theirs = [savgol_filter(position, 13, 3, rank, 0.04, axis=0) for rank in range(4)]
+    np.testing.assert_allclose(ours.position, theirs[0])
+    np.testing.assert_allclose(ours.rates, np.linalg.norm(theirs[1:], axis=2))

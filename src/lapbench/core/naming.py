@@ -24,7 +24,7 @@ def still_of(path: Path) -> tuple[str, int] | None:
 def same_name(name: str) -> str:
     """What is equal in two spellings of a case, as typed in a table and as a file's name."""
     stem, dot, suffix = name.rpartition(".")
-    return unicodedata.normalize("NFC", stem if (dot + suffix).lower() in VIDEO_SUFFIXES else name).strip().casefold()
+    return unicodedata.normalize("NFKC", stem if (dot + suffix).lower() in VIDEO_SUFFIXES else name).strip().casefold()
 
 
 def footage_names(labels: Iterable[str], recordings: Iterable[str]) -> dict[str, str]:

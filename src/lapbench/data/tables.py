@@ -146,6 +146,9 @@ def find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str
 
 def parse(path: Path, text: str, delimiter: str, names: Sequence[str], first_line: int) -> Table:
     """Parses rows with no header. Columns with no name, and empty rows, are dropped."""
+    if "\0" in text:
+        line = first_line + text.count("\n", 0, text.index("\0"))
+        raise UserError(f"{path}, line {line}: holds a NUL character; the file is damaged, or is not UTF-8 text")
     try:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=False)
         rows = {reader.line_num + first_line - 1: row for row in reader if "".join(row).strip()}  # noqa: B035

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.interpolate import make_interp_spline
 from scipy.signal import savgol_filter
 
@@ -22,6 +24,12 @@ class Stretch:
     """Speed, acceleration and jerk as (n,) magnitudes; as many of them as n - 1 steps can show."""
 
 
+@cache
+def _weights(window: int, order: int) -> np.ndarray:
+    """(derivative, place, window): SciPy's filter as a matrix, since it would work that out again for each stretch."""
+    return np.stack([savgol_filter(np.eye(window), window, order, rank, axis=0) for rank in range(4)])
+
+
 def smooth(time_s: np.ndarray, position: np.ndarray, params: MotionParams) -> Stretch:
     """Savitzky-Golay. The window is at least order + 2 samples, and shrinks to fit a short stretch."""
     count = len(time_s)
@@ -36,7 +44,10 @@ def smooth(time_s: np.ndarray, position: np.ndarray, params: MotionParams) -> St
         fits = [np.polynomial.Polynomial.fit(grid, axis, order) for axis in position.T]
         series = [np.stack([fit.deriv(rank)(grid) for fit in fits], 1) for rank in range(min(order, 3) + 1)]
     else:
-        series = [savgol_filter(position, window, order, rank, step_s, axis=0) for rank in range(4)]
+        weights, half = _weights(window, order) / step_s ** np.arange(4)[:, None, None], window // 2
+        middle = np.einsum("rw,naw->rna", weights[:, half], sliding_window_view(position, window, axis=0))
+        ends = weights[:, :half] @ position[:window], weights[:, half + 1 :] @ position[-window:]
+        series = list(np.concatenate([ends[0], middle, ends[1]], 1))
     return Stretch(series[0], tuple(np.linalg.norm(rate, axis=1) for rate in series[1:]))
 
 
