@@ -15,10 +15,11 @@ from lapbench.detection import network, yolo
 from lapbench.detection.card import DetectorCard
 from lapbench.detection.detector import Detector
 from lapbench.detection.dino import TransformerDetector
-from lapbench.detection.layout import LOWEST_SCORE
+from lapbench.detection.layout import LOWEST_SCORE, Layout
 from lapbench.detection.scoring import score_boxes
 from lapbench.nets.hardware import Hardware
 from lapbench.nets.weights import write_checkpoint
+from lapbench.tracking.geometry import iou
 from lapbench.video.finding import find_recordings
 
 
@@ -89,3 +90,15 @@ def test_a_prepared_detector_needs_no_torch(real_data, tmp_path):
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""}
     runs = [subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment) for _ in range(2)]
     assert runs == [b"True\n", b"False\n"]
+
+
+def test_a_black_border_is_left_out_and_the_boxes_stay_in_place(detector, images):
+    framed = np.pad(images[0][:, 170:682], ((0, 0), (256, 256), (0, 0)))
+    layout = Layout(multiple=32, yolo=True)
+    cropped, left = layout.without_border(layout.prepare(framed, 384))
+    assert (cropped.shape[1], left) == (384, 0)  # Half is lit, as in a dark scene.
+    framed = framed[:, 128:-128]
+    cropped, left = layout.without_border(layout.prepare(framed, 384))
+    assert (cropped.shape[1], left) == (256, 64)
+    (fast,), (plain,) = (detector(precision=each).boxes([framed], 384, 0.25, 0.5) for each in ("int8", "fp32"))
+    assert iou(plain[:1, :4], fast[:, :4]).max() > 0.85

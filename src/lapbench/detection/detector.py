@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class Detector:
         self._about = Description.model_validate_json(read_text(about))
         self.tools, self.card = self._about.tools, self._about.card
         self.synthetic = bool(self.card and self.card.synthetic)
-        self._compiled = cache(self._compile)
+        self._compiled, self._compiling = cache(self._compile), Lock()
 
     @cached_property
     def _network(self) -> tuple[Description, Any]:
@@ -80,12 +81,15 @@ class Detector:
             return self._network[1].boxes(images, layout, side, conf, iou, self._hardware)
         precision = self._precision(layout, side)
 
-        def work(task: tuple[np.ndarray, Callable[[np.ndarray], Any]]) -> np.ndarray:
-            image, infer = task
-            return layout.boxes(infer(layout.prepare(image, side)), side, image.shape[1::-1], conf, iou)
+        def work(image: np.ndarray) -> np.ndarray:
+            prepared, left = layout.prepare(image, side), 0
+            if precision == "int8" and layout.yolo:
+                prepared, left = layout.without_border(prepared)
+            with self._compiling:
+                infer = self._compiled(prepared.shape[1::-1], precision)
+            return layout.boxes(infer(prepared), side, image.shape[1::-1], conf, iou, left)
 
-        tasks = ((image, self._compiled(layout.canvas(side, image.shape[1::-1]), precision)) for image in images)
-        return overlapped(work, tasks, self._run.cores)
+        return overlapped(work, images, self._run.cores)
 
     def detect(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from lapbench.core.opencv import cv2, resize
 from lapbench.core.params import Section
 
-PADDING = 114
+PADDING, BLACK = 114, 24
 # Average precision needs the whole precision-recall curve, not only the confident end.
 LOWEST_SCORE = 0.001
 MOST_BOXES, MOST_CANDIDATES = {"yolo": 300, "transformer": 100}, 3000
@@ -39,6 +39,17 @@ class Layout(Section):
             scaled, y // 2, y - y // 2, x // 2, x - x // 2, cv2.BORDER_CONSTANT, value=(PADDING,) * 3
         )
 
+    def without_border(self, prepared: np.ndarray) -> tuple[np.ndarray, int]:
+        """Less the cells on its left and right that are black throughout, and the number of columns gone on the left.
+
+        Only whole cells go, so that a crop that changes from frame to frame does not move the network's grid.
+        """
+        inner = prepared[self.multiple // 2 : -self.multiple // 2 : 4]  # The padding is grey.
+        lit = np.flatnonzero(inner.max(0).reshape(-1, 3 * self.multiple).max(1) > BLACK) * self.multiple
+        if not len(lit) or np.ptp(lit) < prepared.shape[1] / 2:
+            return prepared, 0
+        return prepared[:, lit[0] : lit[-1] + self.multiple], int(lit[0])
+
     def _candidates(self, edges: np.ndarray, logits: np.ndarray, stride: float, conf: float) -> np.ndarray:
         """One level's rows of x1, y1, x2, y2, logit and tool. Only the places that score above `conf` are decoded."""
         with np.errstate(divide="ignore"):
@@ -50,15 +61,18 @@ class Layout(Section):
         reach = chances @ np.arange(bins.shape[-1]) / chances.sum(-1) * [-1, -1, 1, 1]
         return np.column_stack([(np.stack([x, y, x, y], 1) + 0.5 + reach) * stride, logits[y, x, tool], tool])
 
-    def boxes(self, maps: Sequence[np.ndarray], side: int, size: Size, conf: float, iou: float) -> np.ndarray:
+    def boxes(
+        self, maps: Sequence[np.ndarray], side: int, size: Size, conf: float, iou: float, left: int = 0
+    ) -> np.ndarray:
         """Rows of x1, y1, x2, y2, score and tool, in order of falling score.
 
         `maps` are each level's (height, width, 4 × bins) logits of the edges, then (height, width, tools) of the tools.
         """
         canvas, scaled = np.array(self.canvas(side, size)), np.array(self._scaled(side, size))
         levels = zip(maps[::2], maps[1::2], strict=True)
-        rows = np.concatenate([self._candidates(*level, canvas[0] / level[0].shape[1], conf) for level in levels])
+        rows = np.concatenate([self._candidates(*level, canvas[1] / len(level[0]), conf) for level in levels])
         rows = rows[np.argsort(-rows[:, 4], kind="stable")[:MOST_CANDIDATES]]
+        rows[:, [0, 2]] += left
         rows[:, 4] = 1 / (1 + np.exp(-rows[:, 4]))
         sides = np.column_stack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
         kept = cv2.dnn.NMSBoxesBatched(sides.tolist(), rows[:, 4].tolist(), rows[:, 5].astype(int).tolist(), 0, iou)

@@ -21,7 +21,7 @@ DRIFT_S = 60.0
 # A tool whose speed stays below this many times that of its box's jitter is at rest.
 AT_REST = 1.5
 # A step is the detector's leap, not the hand's, if it departs from its neighbours' median by this many diameters more
-# than they are long. A real flick can be over in an eighth of a second, so only nearer neighbours can tell.
+# than their length and the box's jitter. A real flick can be over in an eighth of a second, so only nearer ones tell.
 LEAP, NEIGHBOURS_S = 0.01, 0.08
 # A stretch this brief is more often a false box than a tool, and too short to smooth.
 BRIEF_S = 0.35
@@ -90,7 +90,9 @@ def _without_leaps(steps: np.ndarray, step_s: float) -> np.ndarray:
     """One stretch's steps. Where they are too far apart to have neighbours, none can be told for a leap."""
     size = 1 + 2 * int(NEIGHBOURS_S / step_s + 0.1)
     usual = median_filter(steps.real, size, mode="mirror") + 1j * median_filter(steps.imag, size, mode="mirror")
-    return np.where(np.abs(steps - usual) > LEAP + median_filter(np.abs(steps), size, mode="mirror"), usual, steps)
+    apart = np.abs(steps - usual)
+    limit = LEAP + median_filter(np.abs(steps), size, mode="mirror") + 3 * np.median(apart)
+    return np.where(apart > limit, usual, steps)
 
 
 def _kinematics(rows: pd.DataFrame, step_s: float, params: CorrectedParams) -> pd.DataFrame:
