@@ -32,7 +32,7 @@ def repeat(source: Path, out: Path, times: int) -> Path:
         for turn in range(times):
             with av.open(str(source)) as part:
                 own = part.streams.video[0]
-                stream = container.streams[0] if turn else container.add_stream_from_template(own)
+                stream = container.streams.video[0] if turn else container.add_stream_from_template(own)
                 for packet in part.demux(own):
                     if packet.pts is not None and packet.dts is not None and own.duration:
                         packet.pts, packet.dts = (each + turn * own.duration for each in (packet.pts, packet.dts))

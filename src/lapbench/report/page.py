@@ -34,7 +34,9 @@ def clock(time_s: float) -> str:
 
 def with_interval(column: str, value: float | None, ends: Sequence[float] | None) -> dict[str, float | None]:
     """Cells for a `Table`, which shows the interval with its value, and in CSV as two more columns."""
-    return {column: value} | ({f"{column} low": ends[0], f"{column} high": ends[1]} if ends else {})
+    if not ends or value is None:
+        return {column: value}
+    return {column: value, f"{column} low": ends[0], f"{column} high": ends[1]}
 
 
 @dataclass(frozen=True)
