@@ -1,8 +1,8 @@
 """Holds each precision against fp32, on the test operations of an m2cai16 study: mAP, and HOTA on their runs.
 
-python benchmarks/precision.py STUDY WEIGHTS
+python benchmarks/precision.py STUDY WEIGHTS [PRECISION...]
 
-With ONEDNN_MAX_CPU_ISA=AVX2 in the environment, the processor acts as one with neither bf16 nor VNNI.
+With ONEDNN_MAX_CPU_ISA=AVX2 in the environment, oneDNN uses neither bf16 nor VNNI, as on an older processor.
 """
 
 import sys

@@ -128,3 +128,10 @@ def test_a_preset_changes_what_it_names_and_nothing_else(path, params):
 
     changed = YAML(typ="safe").load(change_params(params.path, [load_yaml(path)]))
     assert leaves(changed) == leaves(params.values) | leaves(load_yaml(path))
+
+
+def test_a_list_that_dvc_wrote_as_a_block_can_be_changed(tmp_path):
+    (path := tmp_path / "p.yaml").write_text("a:\n  b:    # why\n  - 1\n  c: 2\n\nd:\n  e: 3\n  f: 4\n")
+    for new in ([], [5, 6]):
+        changed = YAML(typ="safe").load(change_params(path, [{"a": {"b": new}}]))
+        assert changed == {"a": {"b": new, "c": 2}, "d": {"e": 3, "f": 4}}

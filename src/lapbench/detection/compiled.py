@@ -1,5 +1,7 @@
 """A detector on the CPU, through OpenVINO. Once it is in the cache, running it needs neither torch nor Ultralytics."""
 
+import os
+import re
 import threading
 import zipfile
 from collections.abc import Callable, Sequence
@@ -23,8 +25,13 @@ def _core() -> ov.Core:
     return ov.Core()
 
 
+def _allowed(instructions: str) -> bool:
+    """OpenVINO chooses instructions that oneDNN's variable has ruled out, and then fails to compile."""
+    return bool(re.search(f"{instructions}|FP16|AMX|ALL|DEFAULT", os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()))
+
+
 def _floats() -> str:
-    return "bf16" if "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "fp32"
+    return "bf16" if _allowed("BF16") and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "fp32"
 
 
 def precision_for(wanted: str, layout: Layout, side: int) -> str:
@@ -65,7 +72,7 @@ def compile_for(
         model = _core().read_model(archive.read("model.xml"), archive.read("model.bin"))
     settings = {
         "INFERENCE_PRECISION_HINT": (_floats() if int8 else precision).replace("fp", "f"),
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128 * int8,
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128 if int8 and _allowed("CORE_VNNI|BF16") else 0,
         "INFERENCE_NUM_THREADS": cores,
         "NUM_STREAMS": cores,
         "ENABLE_CPU_PINNING": False,

@@ -44,11 +44,13 @@ def _commit(root: Path, paths: list[str], message: str) -> None:
         _git(root, "commit", "--quiet", "--message", message, "--", *paths)
 
 
-def _overlay(values: dict[str, Any], changes: dict[str, Any]) -> None:
+def _overlay(values: Any, changes: dict[str, Any]) -> None:
     for key, value in changes.items():
         if isinstance(value, dict) and key in values:
             _overlay(values[key], value)
         else:
+            if isinstance(values.get(key), list) and not values[key].fa.flow_style():
+                values.ca.items.pop(key, None)  # DVC writes lists as blocks, and such a comment fits no other value.
             values[key] = YAML().load(json.dumps(value)) if isinstance(value, dict | list) else value  # On one line.
 
 
