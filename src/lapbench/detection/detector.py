@@ -31,7 +31,7 @@ class Detector:
             raise UserError(f"{path}: no such weights file")
         self._path, self._run = path, run
         files = [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*")))
-        files += sorted(Path(__file__).parent / f"{name}.py" for name in ("card", "dino", "export", "network"))
+        files += sorted(Path(__file__).parent.glob("*.py"))
         self._store = Cache(cache_folder, digest(digest_files(files), [version(name) for name in LIBRARIES]))
         about = self._store.get("about", ".json", lambda out: write_text(out, self._network[0].model_dump_json()))
         self._about = Description.model_validate_json(read_text(about))
