@@ -25,13 +25,16 @@ RETRIES = 3
 
 def overlapped(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Results in order, from threads that work while the next few items are made."""
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         waiting: deque[Future[R]] = deque()
         for item in items:
             waiting.append(pool.submit(work, item))
             if len(waiting) > 3 * threads:
                 yield waiting.popleft().result()
         yield from (each.result() for each in waiting)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def uses_gpu(run: RunParams) -> bool:

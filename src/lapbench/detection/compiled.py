@@ -2,11 +2,10 @@
 
 import os
 import re
-import threading
 import zipfile
-from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -58,30 +57,40 @@ def _export(weights: Path, canvas: Size, int8: bool, store: Cache, out: Path) ->
             archive.write(Path(folder, name), name)
 
 
-def compile_for(
-    weights: Path, canvas: Size, precision: str, cores: int, store: Cache
-) -> Callable[[np.ndarray], Sequence[np.ndarray]]:
-    """A function from one input to its maps, which last until its thread's next call. `cores` threads may call it.
+class CompiledNetwork:
+    """A network for one input size, which several threads may run at once.
 
-    Each frame has one core to itself, which is the fastest way, and makes its boxes the same on any number of them.
+    Each running thread has a model of one stream to itself. OpenVINO compiles the streams of one model side by side,
+    over shared weights. On a busy machine that can spoil the model, which then gives wrong maps for every frame and no
+    error. With one core to each frame, the maps are also the same on any number of cores.
     """
-    int8 = precision == "int8"
-    with zipfile.ZipFile(
-        store.get((canvas, int8), ".zip", lambda out: _export(weights, canvas, int8, store, out))
-    ) as archive:
-        model = _core().read_model(archive.read("model.xml"), archive.read("model.bin"))
-    settings = {
-        "INFERENCE_PRECISION_HINT": (_floats() if int8 else precision).replace("fp", "f"),
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128 if int8 and _allowed("CORE_VNNI|BF16") else 0,
-        "INFERENCE_NUM_THREADS": cores,
-        "NUM_STREAMS": cores,
-        "ENABLE_CPU_PINNING": False,
-    }
-    compiled, own = _core().compile_model(model, "CPU", settings), threading.local()
 
-    def infer(image: np.ndarray) -> list[np.ndarray]:
-        if not hasattr(own, "request"):
-            own.request = compiled.create_infer_request()
-        return [each[0] for each in own.request.infer(image[None], share_outputs=True).to_tuple()]
+    def __init__(self, weights: Path, canvas: Size, precision: str, threads: int, store: Cache) -> None:
+        int8 = precision == "int8"
+        exported = store.get((canvas, int8), ".zip", lambda out: _export(weights, canvas, int8, store, out))
+        with zipfile.ZipFile(exported) as archive:
+            graph = archive.read("model.xml")
+            tensors = archive.read("model.bin")
+        settings = {
+            "INFERENCE_PRECISION_HINT": (_floats() if int8 else precision).replace("fp", "f"),
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128 if int8 and _allowed("CORE_VNNI|BF16") else 0,
+            "INFERENCE_NUM_THREADS": 1,
+            "NUM_STREAMS": 1,
+            "ENABLE_CPU_PINNING": False,
+        }
+        self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
+        for _ in range(threads):
+            model = _core().compile_model(_core().read_model(graph, tensors), "CPU", settings)
+            self._idle.put(model.create_infer_request())
+        # The first call in a process fills a C++ static, and gives up the GIL while it holds that static's guard. Two
+        # threads that make this call together wait for each other for good, so it is made here, for each model in turn.
+        for _ in range(threads):
+            self(np.zeros((canvas[1], canvas[0], 3), np.uint8))
 
-    return infer
+    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
+        """From a (height, width, 3) uint8 RGB input to the network's maps, which are the caller's to keep."""
+        request = self._idle.get()
+        try:
+            return [maps[0] for maps in request.infer(image[None]).to_tuple()]
+        finally:
+            self._idle.put(request)

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache, partial
 from importlib.metadata import version
+from operator import call
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class Detector:
         self._about = Description.model_validate_json(read_text(about))
         self.tools, self.card = self._about.tools, self._about.card
         self.synthetic = bool(self.card and self.card.synthetic)
-        self._compiled, self._compiling = cache(self._compile), Lock()
+        self._compiled = cache(self._compile)
 
     @cached_property
     def _network(self) -> tuple[Description, Any]:
@@ -65,9 +65,9 @@ class Detector:
         return precision_for(self._run.precision, layout, side)
 
     def _compile(self, canvas: Size, precision: str) -> Callable[[np.ndarray], Any]:
-        from lapbench.detection.compiled import compile_for
+        from lapbench.detection.compiled import CompiledNetwork
 
-        return compile_for(self._path, canvas, precision, self._run.cores, self._store)
+        return CompiledNetwork(self._path, canvas, precision, self._run.cores, self._store)
 
     def boxes(self, images: Iterable[np.ndarray], imgsz: int | None, conf: float, iou: float) -> Iterator[np.ndarray]:
         """For each RGB image, rows of x1, y1, x2, y2, score and tool number, in order of falling score."""
@@ -81,15 +81,16 @@ class Detector:
             return self._network[1].boxes(images, layout, side, conf, iou, self._hardware)
         precision = self._precision(layout, side)
 
-        def work(image: np.ndarray) -> np.ndarray:
-            prepared, left = layout.prepare(image, side), 0
+        def task_for(image: np.ndarray) -> Callable[[], np.ndarray]:
+            """Runs in the caller's thread, so that exporting and compiling race with nothing and obey Ctrl-C."""
+            prepared = layout.prepare(image, side)
+            left = 0
             if precision == "int8" and layout.yolo:
                 prepared, left = layout.without_border(prepared)
-            with self._compiling:
-                infer = self._compiled(prepared.shape[1::-1], precision)
-            return layout.boxes(infer(prepared), side, image.shape[1::-1], conf, iou, left)
+            network = self._compiled(prepared.shape[1::-1], precision)
+            return lambda: layout.boxes(network(prepared), side, image.shape[1::-1], conf, iou, left)
 
-        return overlapped(work, images, self._run.cores)
+        return overlapped(call, map(task_for, images), self._run.cores)
 
     def detect(
         self,
