@@ -12,12 +12,12 @@ from pathlib import Path
 import pandas as pd
 
 from lapbench.core.files import read_json
-from lapbench.core.stage import data_folder
 from lapbench.data.boxes import consecutive_runs, looked_at, with_empty_frames
+from lapbench.data.catalog import Catalog
 from lapbench.detection.detector import Detector
 from lapbench.detection.layout import LOWEST_SCORE
 from lapbench.detection.scoring import score_boxes
-from lapbench.study.catalog import Catalog
+from lapbench.study.stage import data_folder
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.benchmark import score_rows
 from lapbench.tracking.linking import link

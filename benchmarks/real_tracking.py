@@ -18,7 +18,7 @@ import pandas as pd
 
 from lapbench.core.params import load_yaml
 from lapbench.data.boxes import KEY, consecutive_runs, looked_at, present, read_boxes, thin, with_empty_frames
-from lapbench.data.stills import read_voc
+from lapbench.data.formats.stills import read_voc
 from lapbench.study.template import PACKAGE
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.benchmark import as_sequences, candidates, scorable_truth, tune

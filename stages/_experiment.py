@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from lapbench.core.stage import Stage
 from lapbench.difficulty.experiment import Experiment
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.settings import Seeds, TrainParams, TransformerParams
+from lapbench.study.stage import Stage
 
 
 def experiment_on(stage: Stage, scale: str) -> Experiment:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from lapbench.core.files import write_json
 from lapbench.core.params import Fraction
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty import metrics
 from lapbench.difficulty.settings import Snapshots, ablation_cells
+from lapbench.study.stage import Stage, run
 from stages._experiment import experiment_on
 
 

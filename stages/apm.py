@@ -7,13 +7,13 @@ import pandas as pd
 
 from lapbench.core.files import write_json
 from lapbench.core.params import RunParams
-from lapbench.core.stage import Stage, run
 from lapbench.core.workers import fan_out
+from lapbench.data.catalog import Catalog
 from lapbench.data.timeline import intervals_of
 from lapbench.motion.apm import measure
 from lapbench.motion.heatmap import heat_map
 from lapbench.motion.settings import MotionParams
-from lapbench.study.catalog import Catalog
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str) -> None:

@@ -7,12 +7,12 @@ import pandas as pd
 
 from lapbench.core.files import read_json, write_json
 from lapbench.core.params import RunParams
-from lapbench.core.stage import Stage, run
 from lapbench.core.workers import fan_out
+from lapbench.data.catalog import Catalog
 from lapbench.motion.apm import measure
 from lapbench.motion.settings import MotionParams
 from lapbench.phantom.true_motion import true_apms
-from lapbench.study.catalog import Catalog
+from lapbench.study.stage import Stage, run
 
 
 def in_diameters(apms: dict[str, Any], camera: pd.DataFrame) -> dict[str, float | None]:

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from lapbench.core.files import write_json
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty.attention import sca_attention
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.grader import Grader
+from lapbench.study.stage import Stage, run
 
 THUMBNAIL_PX = 64
 

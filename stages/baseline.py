@@ -7,10 +7,10 @@ from pydantic import PositiveInt
 
 from lapbench.core.files import read_json, write_json
 from lapbench.core.progress import say
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty.backbone import cached_tokens, load_backbone, token_keys
 from lapbench.difficulty.settings import BaselineParams, Snapshots
 from lapbench.nets.weights import Unavailable
+from lapbench.study.stage import Stage, run
 from stages._experiment import experiment_on
 
 

@@ -6,10 +6,10 @@ from lapbench.core.errors import Problems
 from lapbench.core.files import Cache, write_json
 from lapbench.core.params import Names
 from lapbench.core.progress import say
-from lapbench.core.stage import Stage, cache_folder, run
 from lapbench.data.boxes import Tools
 from lapbench.data.grades import grades_in_use
-from lapbench.study.inventory import DataParams, Wanted, take_inventory
+from lapbench.data.inventory import DataParams, Wanted, take_inventory
+from lapbench.study.stage import Stage, cache_folder, run
 
 
 def main(stage: Stage) -> None:

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import get_args
 
 from lapbench.core.files import write_json
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.pooled import Control, fit_pooled, pool
 from lapbench.nets.hardware import set_up
+from lapbench.study.stage import Stage, run
 
 
 def enter(splits: Splits, footage: Footage, control: Control) -> None:

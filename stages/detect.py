@@ -7,12 +7,12 @@ from pydantic import PositiveInt
 
 from lapbench.core.files import atomic, digest_files, read_json
 from lapbench.core.params import RunParams
-from lapbench.core.stage import Stage, run
 from lapbench.core.workers import fill_cache
 from lapbench.data.boxes import consecutive_runs, looked_at, with_empty_frames
+from lapbench.data.catalog import Catalog
 from lapbench.detection.detector import load_detector
 from lapbench.detection.settings import DetectParams
-from lapbench.study.catalog import Catalog
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str) -> None:

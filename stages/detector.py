@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from lapbench.core.files import digest_files, write_json
-from lapbench.core.stage import Stage, run
 from lapbench.data.boxes import Tools
+from lapbench.data.catalog import Catalog
 from lapbench.detection.settings import params_of
 from lapbench.detection.training import train_detector
 from lapbench.nets.hardware import set_up
-from lapbench.study.catalog import Catalog
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str, holdout: str) -> None:

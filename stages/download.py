@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from lapbench.core.stage import Stage, run
 from lapbench.data.download import DownloadParams, download
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, name: str) -> None:

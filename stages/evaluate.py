@@ -6,9 +6,9 @@ import pandas as pd
 
 from lapbench.core.files import read_json, write_json
 from lapbench.core.params import Fraction, Names
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty.comparison import Comparison
 from lapbench.difficulty.folds import Splits
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, scale: str) -> None:

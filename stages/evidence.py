@@ -7,7 +7,6 @@ import pandas as pd
 
 from lapbench.core.files import copy_file, write_json
 from lapbench.core.params import RunParams
-from lapbench.core.stage import Stage, run
 from lapbench.core.workers import fill_cache
 from lapbench.difficulty.evidence import Accumulator
 from lapbench.difficulty.evidence_training import fit_evidence, predictor
@@ -15,6 +14,7 @@ from lapbench.difficulty.folds import Fold, Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.settings import EvidenceParams, Seeds
 from lapbench.nets.hardware import set_up
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, scale: str) -> None:

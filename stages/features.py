@@ -4,8 +4,8 @@ from pathlib import Path
 
 from lapbench.core.files import copy_file, read_json, write_json
 from lapbench.core.progress import say
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty.settings import BackboneParams
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage) -> None:

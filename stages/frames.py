@@ -7,11 +7,11 @@ import numpy as np
 from lapbench.core.files import copy_file, digest, write_json
 from lapbench.core.params import RunParams
 from lapbench.core.progress import say
-from lapbench.core.stage import Stage, run
 from lapbench.core.workers import fill_cache
+from lapbench.data.catalog import Catalog
 from lapbench.difficulty.clips import read_clip
 from lapbench.difficulty.settings import FramesParams
-from lapbench.study.catalog import Catalog
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage) -> None:

@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from lapbench.core.files import write_json
-from lapbench.core.stage import Stage, run
 from lapbench.data.boxes import thin
 from lapbench.data.splits import PARTS, HoldoutParams, holdout_split
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str, holdout: str) -> None:

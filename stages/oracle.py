@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from lapbench.core.files import read_json, write_json
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.settings import FramesParams
 from lapbench.phantom.oracle import oracle, vote_given_levels
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, phantom: str, scale: str) -> None:

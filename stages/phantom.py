@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from lapbench.core.stage import Stage, run
 from lapbench.phantom.generate import generate
 from lapbench.phantom.operation import PhantomParams
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, name: str) -> None:

@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from lapbench.core.files import write_json
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.plugins import Plugin
 from lapbench.difficulty.settings import PluginParams, Seeds
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, scale: str, name: str) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from lapbench.core.params import Names
 from lapbench.core.progress import say
-from lapbench.core.stage import Stage, run
 from lapbench.report.benchmark import write_report
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage) -> None:

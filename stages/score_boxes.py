@@ -7,12 +7,12 @@ import pandas as pd
 from lapbench.core.errors import UserError, some
 from lapbench.core.files import read_json, write_json
 from lapbench.core.params import Fraction
-from lapbench.core.stage import Stage, run
+from lapbench.data.catalog import Catalog
 from lapbench.detection.detector import load_detector
 from lapbench.detection.layout import LOWEST_SCORE
 from lapbench.detection.scoring import confusion, score_boxes
 from lapbench.detection.settings import InputSize
-from lapbench.study.catalog import Catalog
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str, holdout: str) -> None:

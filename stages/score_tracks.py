@@ -7,8 +7,8 @@ import pandas as pd
 
 from lapbench.core.files import atomic, read_json, write_json
 from lapbench.core.params import Names
-from lapbench.core.stage import Stage, run
 from lapbench.data.boxes import KEY, has_identities, looked_at, usual_step_s
+from lapbench.study.stage import Stage, run
 from lapbench.tracking.benchmark import at_rates, score_rows
 from lapbench.tracking.protocol import CONTROLS, Trackers, TrackingParams
 

@@ -7,10 +7,10 @@ from pydantic import PositiveInt
 
 from lapbench.core.files import write_json, write_text
 from lapbench.core.params import Names
-from lapbench.core.stage import Stage, run
 from lapbench.data.tables import to_csv
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.predictions import Reference, read_predictions
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, scale: str, name: str) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from lapbench.core.files import atomic, read_json, write_json
-from lapbench.core.stage import Stage, run
-from lapbench.study.catalog import Catalog
+from lapbench.data.catalog import Catalog
+from lapbench.study.stage import Stage, run
 from lapbench.tracking.benchmark import at_rates, candidates, timed_link, tune
 from lapbench.tracking.protocol import TrackingParams, params_of
 

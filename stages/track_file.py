@@ -6,9 +6,9 @@ import pandas as pd
 
 from lapbench.core.errors import UserError, some
 from lapbench.core.files import atomic, read_json
-from lapbench.core.stage import Stage, run
 from lapbench.data.boxes import check_same_footage, has_identities, read_boxes
-from lapbench.study.catalog import Catalog
+from lapbench.data.catalog import Catalog
+from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str, name: str) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from pydantic import PositiveInt
 
 from lapbench.core.files import copy_file
-from lapbench.core.stage import Stage, run
 from lapbench.difficulty.settings import ModelParams
+from lapbench.study.stage import Stage, run
 from stages._experiment import experiment_on
 
 

@@ -10,9 +10,9 @@ import lapbench
 from lapbench.core.errors import Problems
 from lapbench.core.files import Cache
 from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
-from lapbench.data.cholec import TOOLS
+from lapbench.data.formats.cholec import TOOLS
+from lapbench.data.inventory import DataParams, Wanted, take_inventory
 from lapbench.data.splits import HoldoutParams, holdout_split
-from lapbench.study.inventory import DataParams, Wanted, take_inventory
 from tests.builders import box_table, cholectrack20, picture
 
 

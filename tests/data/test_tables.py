@@ -3,8 +3,8 @@ import pytest
 
 from lapbench import UserError
 from lapbench.data.boxes import consecutive_runs, read_boxes, write_boxes
+from lapbench.data.formats.stills import read_voc
 from lapbench.data.grades import read_ratings, vote
-from lapbench.data.stills import read_voc
 from lapbench.data.tables import read_table
 
 HEADER = "case,frame,time_s,width,height,x1,y1,x2,y2,tool,score,track\n"

@@ -6,7 +6,7 @@ import pytest
 
 import lapbench
 from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
-from lapbench.data.stills import read_voc
+from lapbench.data.formats.stills import read_voc
 from lapbench.detection.examples import Example
 from lapbench.detection.scoring import confusion, score_boxes
 from lapbench.detection.yolo_training import yolo_labels

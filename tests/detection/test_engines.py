@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import lapbench
-from lapbench.data.stills import read_voc
+from lapbench.data.formats.stills import read_voc
 from lapbench.detection import network, yolo
 from lapbench.detection.card import DetectorCard
 from lapbench.detection.detector import Detector

@@ -7,7 +7,7 @@ from lapbench.core.opencv import cv2
 from lapbench.motion.apm import measure
 from lapbench.motion.settings import MotionParams
 from lapbench.motion.smoothness import log_dimensionless_jerk, sparc
-from lapbench.video.glances import SLOT_S
+from lapbench.scene.glances import SLOT_S
 from lapbench.video.recordings import Recording
 from tests.builders import box_table, write_video
 

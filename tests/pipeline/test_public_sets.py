@@ -10,7 +10,7 @@ import pytest
 from lapbench import UserError
 from lapbench.data.boxes import looked_at, with_empty_frames, write_boxes
 from lapbench.data.download import DownloadParams, download
-from lapbench.data.stills import read_voc
+from lapbench.data.formats.stills import read_voc
 from lapbench.tracking.rules import left_to_right
 from tests.builders import cholectrack20, picture
 

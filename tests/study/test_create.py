@@ -11,9 +11,9 @@ from ruamel.yaml import YAML
 from lapbench.core.errors import Problems
 from lapbench.core.files import Cache
 from lapbench.core.params import Params, load_yaml
+from lapbench.data.inventory import DataParams, Wanted, take_inventory
 from lapbench.study.check import check_params
 from lapbench.study.create import PRESETS, change_params
-from lapbench.study.inventory import DataParams, Wanted, take_inventory
 from lapbench.study.template import PACKAGE
 from lapbench.video.frames import SYNTHETIC_TAG
 from tests.builders import write_video

@@ -6,9 +6,9 @@ import pytest
 
 from lapbench import UserError, read_frames
 from lapbench.core.naming import footage_names
+from lapbench.data.context import Context
 from lapbench.difficulty.clips import read_clip
 from lapbench.difficulty.settings import FramesParams
-from lapbench.study.context import Context
 from lapbench.video.finding import find_recordings
 from lapbench.video.recordings import Recording
 from tests.builders import clock_image, read_clock, write_video

@@ -1,1 +1,1 @@
-"""What every stage stands on: errors, params, files, progress and the stage runner."""
+"""What everything stands on: errors, params, files, progress and workers."""

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from lapbench.data.boxes import KEY, looked_at, present
-from lapbench.data.coco import to_coco
+from lapbench.data.formats.coco import to_coco
 
 CONFIDENT = 0.25
 

@@ -10,12 +10,12 @@ import pandas as pd
 from lapbench.core.opencv import cv2
 from lapbench.core.progress import progress
 from lapbench.data.boxes import BOX, looked_at, present
-from lapbench.video.camera import motion_between, texture, tissue_mask
+from lapbench.scene.camera import motion_between, texture, tissue_mask
+from lapbench.scene.glances import BRIDGE_S, Glance, Notes, glances, measurable
+from lapbench.scene.shaft import find_shaft
+from lapbench.scene.view import View, find_view
 from lapbench.video.frames import Frame
-from lapbench.video.glances import BRIDGE_S, Glance, Notes, glances, measurable
 from lapbench.video.recordings import Recording
-from lapbench.video.shaft import find_shaft
-from lapbench.video.view import View, find_view
 
 SHAFT_EVERY_S = 0.25
 # The inside of the body is red. A frame is outside it if it has under this share of the case's redness.

@@ -10,7 +10,7 @@ from lapbench.data.boxes import BOX
 from lapbench.motion.filters import low_pass, speed_of_noise
 from lapbench.motion.scene import Scene
 from lapbench.motion.settings import CorrectedParams
-from lapbench.video.shaft import tip_offsets
+from lapbench.scene.shaft import tip_offsets
 
 # The tip is followed if a shaft was found in this share of the looks, mostly within this many radians of one port.
 SHAFT_SHARE, SHAFT_AGREES, FEWEST_WIDTHS = 0.25, 0.3, 3

@@ -1,1 +1,1 @@
-"""Making, checking and using a study."""
+"""Making, checking and upgrading a study; where its files lie; the fingerprints of its code."""

@@ -9,17 +9,17 @@ from lapbench.core.errors import Problems, UserError, suggest
 from lapbench.core.files import Cache, read_json
 from lapbench.core.params import Fraction, Names, Params, RunParams, Section
 from lapbench.core.progress import say
-from lapbench.core.stage import cache_folder, data_folder
 from lapbench.data.boxes import Tools
 from lapbench.data.download import DownloadParams
 from lapbench.data.grades import Grades, grades_in_use, vote
+from lapbench.data.inventory import DataParams, Wanted, take_inventory
 from lapbench.data.splits import HoldoutParams, Holdouts, SplitParams, holdout_split, stratified_split
 from lapbench.detection.settings import DetectParams
 from lapbench.detection.settings import params_of as detector_params
 from lapbench.difficulty import settings as difficulty
 from lapbench.motion.settings import MotionParams
 from lapbench.phantom.operation import PhantomParams
-from lapbench.study.inventory import DataParams, Wanted, take_inventory
+from lapbench.study.stage import cache_folder, data_folder
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.benchmark import candidates
 from lapbench.tracking.protocol import Trackers, TrackingParams, params_of

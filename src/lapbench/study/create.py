@@ -14,9 +14,9 @@ from lapbench.core.errors import Problems, UserError, suggest
 from lapbench.core.files import read_text, write_text
 from lapbench.core.params import load_yaml
 from lapbench.core.progress import say
-from lapbench.core.stage import dvc_config
+from lapbench.data.formats.registry import PUBLIC, label_file
 from lapbench.data.grades import read_ratings
-from lapbench.study.formats import PUBLIC, label_file
+from lapbench.study.stage import dvc_config
 from lapbench.study.template import PACKAGE, TEMPLATE, is_study
 from lapbench.video.finding import find_recordings
 

@@ -57,7 +57,7 @@ class Workspace:
     def cache_folder(self) -> Path:
         """The study's or, with none, one that only this user can open."""
         if self.root:
-            from lapbench.core.stage import cache_folder
+            from lapbench.study.stage import cache_folder
 
             return cache_folder(self.root)
         from platformdirs import user_cache_path

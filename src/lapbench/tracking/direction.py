@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
 from lapbench.data.boxes import BOX, looked_at, present
+from lapbench.scene.glances import Glance, Notes, measurable, slot_of
+from lapbench.scene.shaft import ANGLES, from_geometry, from_picture
 from lapbench.video.frames import Frame
-from lapbench.video.glances import Glance, Notes, measurable, slot_of
 from lapbench.video.recordings import Recording
-from lapbench.video.shaft import ANGLES, from_geometry, from_picture
 
 # Where a port may lie in the picture's plane: in each direction, near or far, in half diagonals from the centre.
 PORT_ANGLES = np.tile(ANGLES, 2)

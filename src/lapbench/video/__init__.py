@@ -1,1 +1,1 @@
-"""Reading frames by time from videos and folders of stills."""
+"""Frames by time, and nothing about what they show."""

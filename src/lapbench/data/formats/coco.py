@@ -9,7 +9,7 @@ import pandas as pd
 from lapbench.core.errors import UserError
 from lapbench.core.files import read_json
 from lapbench.data.boxes import BOX, KEY, looked_at, present, tool_name
-from lapbench.data.stills import box_table, frame_row
+from lapbench.data.formats.stills import box_table, frame_row
 
 
 def image_name(case: str, frame: int) -> str:

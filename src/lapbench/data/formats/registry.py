@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from lapbench.core.errors import UserError
-from lapbench.data import cholec
 from lapbench.data.boxes import read_boxes
-from lapbench.data.coco import read_coco
-from lapbench.data.stills import read_voc, read_yolo
+from lapbench.data.formats import cholec
+from lapbench.data.formats.coco import read_coco
+from lapbench.data.formats.stills import read_voc, read_yolo
 from lapbench.video.recordings import Recording
 
 Format = Literal["lapbench", "voc", "yolo", "coco", "m2cai16", "cholec80_boxes", "cholectrack20"]

@@ -8,12 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lapbench.analysis.instruments import sweep
+from lapbench.analysis.pages import Pages
 from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.files import write_text
 from lapbench.core.params import RunParams
 from lapbench.core.progress import say
 from lapbench.core.workers import fan_out
 from lapbench.data.boxes import write_boxes
+from lapbench.data.context import Context
 from lapbench.data.tables import to_csv
 from lapbench.data.timeline import find_phases
 from lapbench.detection.detector import load_detector
@@ -21,9 +24,6 @@ from lapbench.detection.settings import DetectParams
 from lapbench.motion.apm import measure
 from lapbench.motion.settings import MotionParams
 from lapbench.report.grades import answer_section, last_answers_section
-from lapbench.study.context import Context
-from lapbench.study.pages import Pages
-from lapbench.study.sweep import sweep
 from lapbench.study.workspace import TRAIN_A_DETECTOR, TRAIN_A_GRADER, Workspace
 from lapbench.tracking.linking import link
 from lapbench.video.finding import find_recordings

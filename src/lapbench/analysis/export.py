@@ -10,7 +10,7 @@ from PIL import Image
 
 from lapbench.core.files import atomic, to_json
 from lapbench.data.boxes import write_boxes
-from lapbench.data.coco import image_name, to_coco
+from lapbench.data.formats.coco import image_name, to_coco
 from lapbench.detection.detector import Detector
 from lapbench.detection.layout import LOWEST_SCORE
 from lapbench.detection.settings import DetectParams

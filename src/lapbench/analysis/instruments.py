@@ -9,9 +9,9 @@ import pandas as pd
 from lapbench.detection.detector import Detector
 from lapbench.detection.settings import DetectParams
 from lapbench.motion.scene import Observer
+from lapbench.scene.glances import BRIDGE_S, FOLLOW_S, Glance, glances
 from lapbench.tracking.direction import Directions
 from lapbench.video.frames import Frame
-from lapbench.video.glances import BRIDGE_S, FOLLOW_S, Glance, glances
 from lapbench.video.recordings import Recording
 
 # A box less sure than this hides no tissue, and is not searched for a shaft's width.

@@ -11,8 +11,8 @@ from lapbench.core.errors import UserError
 from lapbench.core.files import read_json
 from lapbench.core.naming import still_of
 from lapbench.data.boxes import FRAME, tool_name, with_empty_frames
-from lapbench.data.coco import corners
-from lapbench.data.stills import Row, box_table
+from lapbench.data.formats.coco import corners
+from lapbench.data.formats.stills import Row, box_table
 from lapbench.data.tables import read_table
 
 TOOLS = ("grasper", "bipolar", "hook", "scissors", "clipper", "irrigator", "specimen_bag")

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from lapbench.scene.view import lit_mask, outline, shrink
 from lapbench.video.frames import Frame
-from lapbench.video.view import lit_mask, outline, shrink
 
 # Of the frames that have boxes, one is glanced at in each slot. The camera's motion is slower than that.
 SLOT_S = 0.1

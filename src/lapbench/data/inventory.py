@@ -15,10 +15,10 @@ from lapbench.core.params import Section
 from lapbench.core.progress import progress, say
 from lapbench.data import boxes as box_table
 from lapbench.data import grades as grade_table
-from lapbench.data.cholec import operation_name
-from lapbench.study.catalog import Catalog, Entry
-from lapbench.study.context import Context
-from lapbench.study.formats import PUBLIC, Format, label_file, read_labels, stills_rate
+from lapbench.data.catalog import Catalog, Entry
+from lapbench.data.context import Context
+from lapbench.data.formats.cholec import operation_name
+from lapbench.data.formats.registry import PUBLIC, Format, label_file, read_labels, stills_rate
 from lapbench.video.finding import find_recordings
 from lapbench.video.recordings import Recording
 

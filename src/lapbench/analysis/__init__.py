@@ -1,0 +1,1 @@
+"""One case from its video to its results, and many cases to their pages."""

@@ -1,0 +1,27 @@
+"""The operations behind the command line. Each imports what it needs when called, so that light ones start fast.
+
+A mistake in the input raises `lapbench.UserError`.
+"""
+
+from lapbench.api.data import check, convert
+from lapbench.api.footage import analyze, export, read_frames
+from lapbench.api.grades import score_grades
+from lapbench.api.instruments import apm, detect, track
+from lapbench.api.scores import score_boxes, score_tracks
+from lapbench.api.studies import init, prune
+
+__all__ = [
+    "analyze",
+    "apm",
+    "check",
+    "convert",
+    "detect",
+    "export",
+    "init",
+    "prune",
+    "read_frames",
+    "score_boxes",
+    "score_grades",
+    "score_tracks",
+    "track",
+]

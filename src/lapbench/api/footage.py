@@ -1,0 +1,72 @@
+"""Commands that take videos: their frames, their analysis, and frames to label."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lapbench.api.arguments import File, as_paths, open_workspace, optional_path
+from lapbench.core.errors import UserError
+
+if TYPE_CHECKING:
+    from lapbench.video.frames import Frame
+
+
+def read_frames(path: File, fps: float | None = None) -> Iterator["Frame"]:
+    """Yields a video's frames, with `.time_s`, `.index` and `.image`. Sample n is the one nearest to n/fps seconds."""
+    from lapbench.video.frames import decode, nearest
+
+    return nearest(decode(Path(path), fps), fps)
+
+
+def analyze(
+    videos: File | Sequence[File],
+    out: File,
+    *,
+    study: File | None = None,
+    weights: File | None = None,
+    cases: File | None = None,
+    intervals: File | None = None,
+    phases: File | None = None,
+    overlay: bool = False,
+    tracker: str | None = None,
+    fps: float | None = None,
+    imgsz: int | None = None,
+    conf: float | None = None,
+) -> Path:
+    """Writes each case's tracks, APMs and grades under `out`, and returns the path of the page."""
+    workspace = open_workspace(study)
+    settings = workspace.detect_params(fps=fps, imgsz=imgsz, conf=conf)
+    Path(out).mkdir(parents=True, exist_ok=True)
+    from lapbench.analysis.batch import Analysis
+    from lapbench.analysis.pages import Pages
+
+    analysis = Analysis(workspace, optional_path(weights), tracker, settings)
+    return analysis.run(
+        as_paths(videos),
+        Pages(Path(out), overlay),
+        optional_path(cases),
+        optional_path(intervals),
+        optional_path(phases),
+    )
+
+
+def export(
+    videos: File | Sequence[File],
+    out: File,
+    *,
+    frames: int = 40,
+    study: File | None = None,
+    weights: File | None = None,
+) -> Path:
+    """Writes `frames` frames of each video with the detector's boxes for CVAT, and returns the archive's path."""
+    from lapbench.video.finding import find_recordings
+
+    if frames < 1:
+        raise UserError(f"frames must be at least 1, not {frames}")
+    workspace = open_workspace(study)
+    recordings = find_recordings(as_paths(videos), workspace.stills_fps)
+    detector = workspace.detector_for(recordings, optional_path(weights))
+    from lapbench.analysis.export import export_frames
+
+    export_frames(recordings, detector, workspace.detect_params(), frames, Path(out))
+    return Path(out, "cvat.zip")

@@ -1,0 +1,35 @@
+"""Making and clearing a study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lapbench import api
+from lapbench.cli.app import app
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    preset: Annotated[
+        str,
+        typer.Option(
+            help="demo, statistics, tracking, m2cai16, cholec80_boxes, cholectrack20 or paper.", metavar="NAME"
+        ),
+    ] = "demo",
+    data: Annotated[Path | None, typer.Option(help="Your footage and labels, read in place.", metavar="PATH")] = None,
+    upgrade: Annotated[bool, typer.Option("--upgrade", help="Refresh an existing study's code.")] = False,
+) -> None:
+    """Make a study: a Git and DVC folder where `dvc repro` runs."""
+    api.init(folder, preset, data, upgrade=upgrade)
+    print(f"The study in {folder} is ready. Run `dvc repro` there.")
+
+
+@app.command()
+def prune(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None,
+    days: Annotated[float, typer.Option(help="Keep what a run has used within this many.", min=0)] = 30,
+) -> None:
+    """Remove old per-case results from a study's cache."""
+    print(f"Removed {api.prune(folder, days) / 1e6:,.0f} MB. `dvc gc --workspace` clears DVC's own cache.")
