@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lapbench.core.params import load_yaml
-from tests.imports import ROOT, closure, holds_code
+from tests.imports import ROOT, closure
 
 GRAPH = load_yaml(ROOT / "dvc.yaml")["stages"]
 STAGES = {name: entry.get("do", entry) for name, entry in GRAPH.items()}
@@ -14,15 +14,11 @@ STAGES = {name: entry.get("do", entry) for name, entry in GRAPH.items()}
 ITEM = re.compile(r"\$?\{[\w.]+\}")
 
 
-@pytest.mark.parametrize("name", STAGES)
-def test_deps_are_the_code_that_a_stage_imports(name):
-    deps = [ROOT / dep for dep in STAGES[name]["deps"] if dep.startswith(("src/", "stages/"))]
-    assert all(dep.exists() for dep in deps)
-    # `core` is small, and is named as a whole.
-    core = set((ROOT / "src/lapbench/core").glob("*.py"))
-    assert ROOT / "src/lapbench/core" in deps
-    declared = {file for dep in deps for file in (dep.rglob("*.py") if dep.is_dir() else [dep]) if file.suffix == ".py"}
-    assert set(filter(holds_code, declared)) - core == closure(f"stages.{name}") - core
+@pytest.mark.parametrize("name", sorted(set(STAGES) - {"code"}))
+def test_a_stage_depends_on_its_own_fingerprint_and_names_no_source(name):
+    code = [dep for dep in STAGES[name]["deps"] if dep.startswith(("src", "stages", "work/code"))]
+    assert code == [f"work/code/{name}.json"]
+    assert f"python -m stages.{name}" in STAGES[name]["cmd"] and (ROOT / "stages" / f"{name}.py").is_file()
 
 
 @pytest.mark.parametrize("name", STAGES)
@@ -52,16 +48,19 @@ def test_every_setting_but_run_is_tracked(params):
 @pytest.mark.parametrize(
     ("package", "allowed"),
     [
+        ("core", ""),
         ("video", "core"),
-        ("data", "core"),
-        ("report", "core data"),
-        ("difficulty", "core data video nets"),
-        ("detection", "core data video nets"),
-        ("tracking", "core data video nets"),
-        ("motion", "core data video"),
+        ("data", "core video"),
+        ("scene", "core video"),
+        ("report", "core video data"),
+        ("difficulty", "core video data scene nets"),
+        ("detection", "core video data scene nets"),
+        ("tracking", "core video data scene nets"),
+        ("motion", "core video data scene"),
     ],
 )
 def test_packages_import_only_what_lies_below_them(package, allowed):
-    modules = (ROOT / "src/lapbench" / package).glob("*.py")
-    reached = {path.parent.name for module in modules for path in closure(f"lapbench.{package}.{module.stem}")}
-    assert reached <= {"lapbench", package, *allowed.split()}
+    files = (path.relative_to(ROOT / "src") for path in (ROOT / "src/lapbench" / package).rglob("*.py"))
+    reached = {path for file in files for path in closure(".".join(file.with_suffix("").parts))}
+    packages = {path.relative_to(ROOT / "src/lapbench").parts[0] for path in reached}
+    assert packages <= {"__init__.py", package, *allowed.split()}

@@ -96,6 +96,7 @@ def test_an_experiment_on_k_retrains_only_surgprod_and_puts_no_data_in_git(study
         "dvc.lock",
         "dvc.yaml",
         "params.yaml",
+        "requirements.lock",
         "splits/nassar.json",
         "reports/validation.json",
     }

@@ -24,6 +24,7 @@ PRESETS = ("demo", "statistics", "tracking", "m2cai16", "cholec80_boxes", "chole
 SIMULATED = ("demo", "statistics", "tracking")
 CODE = {
     "dvc.yaml": TEMPLATE / "dvc.yaml",
+    "requirements.lock": TEMPLATE / "requirements.lock",
     "stages": TEMPLATE / "stages",
     "src/lapbench": PACKAGE,
     ".dvcignore": TEMPLATE / ".dvcignore",

@@ -3,17 +3,16 @@
 import sys
 from collections.abc import Callable
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from lapbench.core.errors import UserError, plain_exit
-from lapbench.core.files import Cache, digest, digest_files
+from lapbench.core.errors import UserError, plain_exit, some
+from lapbench.core.files import Cache, digest, read_text
 from lapbench.core.params import Params, RunParams, load_yaml
+from lapbench.study import paths
+from lapbench.study.fingerprints import Fingerprint
 
 T = TypeVar("T")
-
-LIBRARIES = ("av", "timm", "torch", "ultralytics")
 
 
 def dvc_config(root: Path) -> Any:
@@ -45,11 +44,17 @@ def data_folder(root: Path, params: Params) -> Path:
 
 class Stage:
     def __init__(self, name: str, arguments: list[str]) -> None:
-        entry = load_yaml(Path("dvc.yaml"))["stages"][name]
+        entry = load_yaml(paths.GRAPH)["stages"][name]
         variables = [f"${{item.{axis}}}" for axis in entry["matrix"]] if "matrix" in entry else ["${item}"]
-        self._entry = entry.get("do", entry)
-        self._params = Params.load(Path("params.yaml"))
-        self._declared: list[str] = self._entry.get("params", [])
+        self._fingerprint = Fingerprint.model_validate_json(read_text(paths.fingerprint(name)))
+        changed = self._fingerprint.changed_libraries()
+        if changed:
+            raise UserError(
+                f"the installed {some(changed)} is not the version that this study last ran with. To go on with it, "
+                "run `dvc repro -f -s code` and then `dvc repro`, which redoes the stages that use it"
+            )
+        self._params = Params.load(paths.PARAMS)
+        self._declared: list[str] = entry.get("do", entry).get("params", [])
         for variable, value in zip(variables, arguments, strict=False):
             self._declared = [key.replace(variable, value) for key in self._declared]
 
@@ -73,9 +78,8 @@ class Stage:
 
     @cached_property
     def cache(self) -> Cache:
-        code = [Path(dep) for dep in self._entry["deps"] if dep.startswith(("src/", "stages/"))]
-        files = sorted(file for dep in code for file in (dep.rglob("*.py") if dep.is_dir() else [dep]))
-        return Cache(cache_folder(Path()), digest(digest_files(files), [version(name) for name in LIBRARIES]))
+        """For results that outlive this stage's outputs. It is keyed by the stage's fingerprint."""
+        return Cache(cache_folder(Path()), digest(self._fingerprint))
 
 
 def run(main: Callable[..., None]) -> None:
