@@ -1,13 +1,13 @@
 import pandas as pd
 
 from lapbench.report import figures
-from lapbench.report.page import Section, Table, write_page, write_parts
+from lapbench.report.page import ReportSection, ReportTable, write_page, write_parts
 
 
 def test_names_stay_text_and_synthetic_is_said(tmp_path):
     rows = pd.DataFrame({"Case": ["<b>x</b>|", "=1+1"], "Value": [-1.234, None]})
     picture = figures.heat_maps("heat", {r"$\oops$": [[0, 1]]}, True)
-    sections = [Section("<i>y</i>", "", [Table("t", "Title", rows, {"Value": ".1f"})], [picture], True)]
+    sections = [ReportSection("<i>y</i>", "", [ReportTable("t", "Title", rows, {"Value": ".1f"})], [picture], True)]
     write_page(tmp_path / "index.html", "Page", ["<u>z</u>"], sections, True)
     write_parts(tmp_path, sections)
     page = (tmp_path / "index.html").read_text()

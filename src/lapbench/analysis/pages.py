@@ -17,7 +17,7 @@ from lapbench.motion.skill import correlations, figures_of
 from lapbench.report.case import detail_section, instrument_names, overview_section, timeline_section
 from lapbench.report.cohort import cohort_section, skill_section, terms_of
 from lapbench.report.overlay import write_overlay
-from lapbench.report.page import Section, write_page, write_parts
+from lapbench.report.page import ReportSection, write_page, write_parts
 from lapbench.video.recordings import Recording
 
 OVERLAY = "overlay.mp4"
@@ -50,7 +50,7 @@ class Pages:
     out: Path
     overlay: bool
     apms: dict[str, dict[str, Any]] = field(default_factory=dict)
-    sections: dict[str, list[Section]] = field(default_factory=dict)
+    sections: dict[str, list[ReportSection]] = field(default_factory=dict)
     heat_maps: dict[str, np.ndarray] = field(default_factory=dict)
     folders: dict[str, str] = field(default_factory=dict)
 
@@ -97,7 +97,7 @@ class Pages:
             detail_section(measured.apms, tracks, _paths(tracks, measured), self.heat_maps[case], synthetic),
         ]
 
-    def write(self, notes: list[str], cases: pd.DataFrame, more: Sequence[Section] = ()) -> Path:
+    def write(self, notes: list[str], cases: pd.DataFrame, more: Sequence[ReportSection] = ()) -> Path:
         """`cases` is the cases table, for its skill scores."""
         figures = {case: figures_of(apms) for case, apms in self.apms.items()}
         alike = {

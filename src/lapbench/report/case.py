@@ -9,7 +9,7 @@ import pandas as pd
 from lapbench.report import figures
 from lapbench.report.cohort import table_of, terms_of
 from lapbench.report.glossary import CORRECTED, CORRECTED_TEXT, HEADLINE, NO_VERDICT, PIXEL, PIXEL_TEXT, SHARED
-from lapbench.report.page import Card, Section, Table, Timeline, clock
+from lapbench.report.page import MetricCard, ReportSection, ReportTable, Timeline, clock
 
 FEWEST_PEERS = 3
 
@@ -35,13 +35,13 @@ def _coverage(apms: Results) -> str:
     )
 
 
-def overview_section(apms: Results, values: Results, peers: pd.DataFrame, synthetic: bool) -> Section:
+def overview_section(apms: Results, values: Results, peers: pd.DataFrame, synthetic: bool) -> ReportSection:
     """`values` are the case's leading figures, and `peers` those of the other cases that were measured alike."""
     terms, withheld = terms_of(apms), (apms["corrected"] or {}).get("withheld", {})
     cards = [
-        Card(term.label, "–", "", f"Withheld: {withheld.get(key, 'too little was tracked')}.", "")
+        MetricCard(term.label, "–", "", f"Withheld: {withheld.get(key, 'too little was tracked')}.", "")
         if values[key] is None
-        else Card(
+        else MetricCard(
             term.label,
             *((clock(values[key]), "min:s") if key == "duration_s" else (format(values[key], term.format), term.unit)),
             term.meaning,
@@ -51,7 +51,7 @@ def overview_section(apms: Results, values: Results, peers: pd.DataFrame, synthe
         if (term := terms.get(key))
     ]
     units = CORRECTED_TEXT if apms["corrected"] else f"{apms['corrected_reason']} {PIXEL_TEXT}"
-    return Section("At a glance", f"{NO_VERDICT} {units} {_coverage(apms)}", cards=cards, synthetic=synthetic)
+    return ReportSection("At a glance", f"{NO_VERDICT} {units} {_coverage(apms)}", cards=cards, synthetic=synthetic)
 
 
 def _spans(rows: pd.DataFrame, lane: str, kind: str, step_s: float, end_s: float) -> pd.DataFrame:
@@ -75,7 +75,7 @@ def timeline_section(
     fps: float,
     video: str | None,
     synthetic: bool,
-) -> Section:
+) -> ReportSection:
     """`frames` has `phase`, `own` and perhaps `inside`; `samples` says when each tip was idle."""
     step_s, names = 1 / fps, instrument_names(tracks)
     end_s = float(frames["time_s"].max()) + step_s
@@ -93,7 +93,7 @@ def timeline_section(
     parts.append((frames[~frames.get("inside", frames["own"] | True)], "Outside the body", "left out"))
     spans = pd.concat(_spans(*part, step_s, end_s) for part in parts)[["lane", "kind", "start_s", "end_s"]]
     text = "When each instrument was in view" + ", and when its tip was still" * (samples is not None) + "."
-    table = Table(
+    table = ReportTable(
         "timeline",
         "Timeline",
         spans,
@@ -102,12 +102,12 @@ def timeline_section(
         True,
     )
     text += " Click the timeline to go there in the video." * bool(video)
-    return Section("Timeline", text, [table], timeline=Timeline(spans, end_s, video), synthetic=synthetic)
+    return ReportSection("Timeline", text, [table], timeline=Timeline(spans, end_s, video), synthetic=synthetic)
 
 
 def detail_section(
     apms: Results, tracks: pd.DataFrame, paths: pd.DataFrame, heat: np.ndarray, synthetic: bool
-) -> Section:
+) -> ReportSection:
     """`paths` has `track, stretch, x, y`."""
     names, tables = instrument_names(tracks), []
     if apms["corrected"]:
@@ -142,4 +142,4 @@ def detail_section(
     if len(paths):
         unit = "views" if apms["corrected"] else "pixels"
         pictures.append(figures.trajectories(paths.assign(name=paths["track"].map(names)), unit, synthetic))
-    return Section("Instruments", "Where and how each one moved.", tables, pictures, synthetic)
+    return ReportSection("Instruments", "Where and how each one moved.", tables, pictures, synthetic)

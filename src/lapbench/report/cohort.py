@@ -7,7 +7,7 @@ import pandas as pd
 
 from lapbench.report import figures
 from lapbench.report.glossary import CORRECTED, CORRECTED_TEXT, HEADLINE, NO_VERDICT, PIXEL, PIXEL_TEXT, SHARED, Term
-from lapbench.report.page import Section, Table, with_interval
+from lapbench.report.page import ReportSection, ReportTable, with_interval
 
 MOST_HEAT_MAPS = 24
 
@@ -26,7 +26,7 @@ def table_of(
     terms: Mapping[str, Term],
     note: str = "",
     **more: Any,
-) -> Table:
+) -> ReportTable:
     """Each row is its leading cells, and the values of whichever terms it has."""
     cells = [
         {**lead, **{term.column: values[key] for key, term in terms.items() if key in values}} for lead, values in rows
@@ -36,14 +36,14 @@ def table_of(
         "Measured": ".0%",
         "In view (s)": ",.0f",
     }
-    return Table(name, title, pd.DataFrame(cells), formats, note, **more)
+    return ReportTable(name, title, pd.DataFrame(cells), formats, note, **more)
 
 
 def cohort_section(
     name: str, title: str, apms: Results, heat_maps: Results, links: Mapping[str, str], synthetic: bool
-) -> Section:
+) -> ReportSection:
     if not apms:
-        return Section(title, "There are no consecutive frames to measure motion on.", synthetic=synthetic)
+        return ReportSection(title, "There are no consecutive frames to measure motion on.", synthetic=synthetic)
     leads = {case: {"Case": case, "Frames/s": each["fps"]} for case, each in apms.items()}
     rates = {f"{each['fps'] or 0:.2g}" for each in apms.values()}
     mixed = " THE CASES HAVE DIFFERENT FRAME RATES: compare a figure only between cases at one rate." * (len(rates) > 1)
@@ -79,12 +79,12 @@ def cohort_section(
         for case, each in apms.items()
         if "coverage" in each and not each["corrected"]
     )
-    return Section(title, NO_VERDICT + withheld, tables, pictures, synthetic)
+    return ReportSection(title, NO_VERDICT + withheld, tables, pictures, synthetic)
 
 
 def skill_section(
     number: int, basis: str, terms: Mapping[str, Term], rows: Sequence[Results], by_grade: bool, synthetic: bool
-) -> Section:
+) -> ReportSection:
     table = pd.DataFrame(
         {"Figure": terms[row["name"]].column, **with_interval("Spearman's rho", row["rho"], row["interval"])}
         | {"Cases": row["cases"], "Surgeons": row["surgeons"]}
@@ -96,9 +96,9 @@ def skill_section(
     )
     text = f"Cases measured alike ({basis}){', compared within their difficulty grade' * by_grade}."
     formats = {"Spearman's rho": "+.2f", "Cases": "d", "Surgeons": "d"}
-    return Section(
+    return ReportSection(
         "Motion and skill",
         text,
-        [Table(f"skill_{number}", "Rank correlation with skill", table, formats, note)],
+        [ReportTable(f"skill_{number}", "Rank correlation with skill", table, formats, note)],
         synthetic=synthetic,
     )

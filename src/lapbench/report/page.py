@@ -33,14 +33,14 @@ def clock(time_s: float) -> str:
 
 
 def with_interval(column: str, value: float | None, ends: Sequence[float] | None) -> dict[str, float | None]:
-    """Cells for a `Table`, which shows the interval with its value, and in CSV as two more columns."""
+    """Cells for a `ReportTable`, which shows the interval with its value, and in CSV as two more columns."""
     if not ends or value is None:
         return {column: value}
     return {column: value, f"{column} low": ends[0], f"{column} high": ends[1]}
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     name: str
     title: str
     rows: pd.DataFrame
@@ -91,7 +91,7 @@ class Picture:
         return "data:image/png;base64," + base64.b64encode(self.png).decode()
 
 
-class Card(NamedTuple):
+class MetricCard(NamedTuple):
     label: str
     value: str
     unit: str
@@ -108,13 +108,13 @@ class Timeline:
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     title: str
     text: str
-    tables: list[Table] = field(default_factory=list)
+    tables: list[ReportTable] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     synthetic: bool = False
-    cards: list[Card] = field(default_factory=list)
+    cards: list[MetricCard] = field(default_factory=list)
     timeline: Timeline | None = None
 
 
@@ -122,7 +122,7 @@ def write_page(
     path: Path,
     title: str,
     summary: list[str],
-    sections: list[Section],
+    sections: list[ReportSection],
     synthetic: bool,
     links: Mapping[str, str] | None = None,
     back: str | None = None,
@@ -134,7 +134,7 @@ def write_page(
     write_text(path, template.render(**content, **script, synthetic=synthetic, labelled=labelled, clock=clock))
 
 
-def write_parts(folder: Path, sections: list[Section]) -> None:
+def write_parts(folder: Path, sections: list[ReportSection]) -> None:
     """Writes `tables/NAME.md`, `tables/NAME.csv` and `figures/NAME.png`."""
     for name in ("tables", "figures"):
         (folder / name).mkdir(parents=True, exist_ok=True)
@@ -146,3 +146,8 @@ def write_parts(folder: Path, sections: list[Section]) -> None:
         for picture in section.pictures:
             with atomic(folder / "figures" / f"{picture.name}.png") as path:
                 path.write_bytes(picture.png)
+
+
+# The former names, until every module has switched.
+Section = ReportSection
+Table = ReportTable
