@@ -13,14 +13,14 @@ from lapbench.core.files import Cache
 from lapbench.core.params import Params, load_yaml
 from lapbench.data.inventory import DataParams, Wanted, take_inventory
 from lapbench.study.check import check_params
-from lapbench.study.create import PRESETS, change_params
-from lapbench.study.template import PACKAGE
+from lapbench.study.create import change_params
+from lapbench.study.template import PACKAGE, preset_names
 from lapbench.video.frames import SYNTHETIC_TAG
 from tests.builders import write_video
 from tests.imports import ROOT
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", preset_names())
 def test_presets_are_valid_and_keep_the_data_path_out_of_git(cli, tmp_path, preset):
     (tmp_path / "private ward").mkdir()
     assert cli("init", "study", "--preset", preset, "--data", "private ward")[0] == 0

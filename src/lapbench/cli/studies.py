@@ -7,17 +7,13 @@ import typer
 
 from lapbench import api
 from lapbench.cli.app import app
+from lapbench.study.template import preset_names
 
 
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[
-        str,
-        typer.Option(
-            help="demo, statistics, tracking, m2cai16, cholec80_boxes, cholectrack20 or paper.", metavar="NAME"
-        ),
-    ] = "demo",
+    preset: Annotated[str, typer.Option(help=f"One of {', '.join(preset_names())}.", metavar="NAME")] = "demo",
     data: Annotated[Path | None, typer.Option(help="Your footage and labels, read in place.", metavar="PATH")] = None,
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Refresh an existing study's code.")] = False,
 ) -> None:

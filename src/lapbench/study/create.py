@@ -3,25 +3,19 @@
 import json
 import shutil
 import subprocess
-from contextlib import suppress
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from lapbench.core.errors import Problems, UserError, suggest
+from lapbench.core.errors import UserError
 from lapbench.core.files import read_text, write_text
 from lapbench.core.params import load_yaml
-from lapbench.core.progress import say
-from lapbench.data.formats.registry import PUBLIC, label_file
-from lapbench.data.grades import read_ratings
+from lapbench.study.presets import preset_layers
 from lapbench.study.stage import dvc_config
 from lapbench.study.template import PACKAGE, TEMPLATE, is_study
-from lapbench.video.finding import find_recordings
 
-PRESETS = ("demo", "statistics", "tracking", "m2cai16", "cholec80_boxes", "cholectrack20", "paper")
-SIMULATED = ("demo", "statistics", "tracking")
 CODE = {
     "dvc.yaml": TEMPLATE / "dvc.yaml",
     "requirements.lock": TEMPLATE / "requirements.lock",
@@ -65,45 +59,6 @@ def change_params(source: Path, layers: list[dict[str, Any]]) -> str:
         _overlay(values, layer)
     yaml.dump(values, text)
     return text.getvalue()
-
-
-def _layers(preset: str, data: Path | None) -> list[dict[str, Any]]:
-    """What differs from the demo's params: the preset, and the branches that the data cannot feed."""
-    if preset not in PRESETS:
-        raise UserError(f"there is no preset {preset}; {suggest(preset, PRESETS)}")
-    if preset not in (*SIMULATED, "m2cai16") and data is None:
-        raise UserError(f"the {preset} preset needs the footage and its labels: give --data FOLDER")
-    layers = [] if preset == "demo" else [load_yaml(PACKAGE / "presets" / f"{preset}.yaml")]
-    synthetic = preset in SIMULATED
-    if data is not None:
-        synthetic = False
-        with suppress(UserError, StopIteration):  # `lapbench check` lists what is wrong with the footage.
-            synthetic = next(iter(find_recordings([data], 1, (), Problems()).values())).is_synthetic()
-    if not synthetic:
-        layers.insert(0, load_yaml(PACKAGE / "presets" / "real_footage.yaml"))
-    if data is not None and preset not in PUBLIC:
-        if grades := label_file(data, "grades"):
-            layers.append(_scales_in(grades))
-        else:
-            layers.append({"scales": []})
-            say(f"{data} has no grades.csv, so the difficulty stages are skipped (scales: [] in params.yaml).")
-        if not label_file(data, "boxes"):
-            layers.append({"detectors": []})
-            say(f"{data} has no boxes.csv, so the instrument stages are skipped (detectors: [] in params.yaml).")
-    return layers
-
-
-def _scales_in(path: Path) -> dict[str, Any]:
-    """Only scales that params.yaml defines are named: anything else in that column is the user's text, not for Git."""
-    known = list(load_yaml(TEMPLATE / "params.yaml")["grades"])
-    try:
-        found = set(read_ratings(path, known)["scale"])
-    except UserError as error:
-        say(f"{error}\nMend that, or name your own scale in params.yaml; then list the scales there.")
-        return {}
-    for scale in sorted(found - set(known)):
-        say(f"{path}: to use the scale {scale}, add it to scales, grades and sca_blocks in params.yaml.")
-    return {"scales": [scale for scale in known if scale in found]}
 
 
 def _lacking(values: dict[str, Any]) -> dict[str, Any]:
@@ -152,7 +107,7 @@ def create_study(root: Path, preset: str, data: Path | None, upgrade: bool) -> N
     else:
         if root.exists() and (not root.is_dir() or any(root.iterdir())):
             raise UserError(f"{root}: already exists and is not empty; to refresh a study's code, add --upgrade")
-        params = change_params(TEMPLATE / "params.yaml", _layers(preset, data) + own_data)
+        params = change_params(TEMPLATE / "params.yaml", preset_layers(preset, data) + own_data)
         write_text(root / ".dvc" / "config", read_text(TEMPLATE / ".dvc" / "config"))
         _git(root, "init", "--quiet")
     # `dvc exp run` commits, and fails with no identity.
