@@ -6,9 +6,9 @@ import pandas as pd
 
 from lapbench.core.files import atomic, read_json, write_json, write_text
 from lapbench.core.progress import say
-from lapbench.data.grades import vote
 from lapbench.data.splits import SplitParams, shuffle_grades, stratified_split
 from lapbench.data.tables import to_csv
+from lapbench.data.votes import vote
 from lapbench.study.stage import Stage, run
 
 
