@@ -9,6 +9,7 @@ from lapbench.core.progress import say
 from lapbench.data.boxes import Tools
 from lapbench.data.grades import grades_in_use
 from lapbench.data.inventory import DataParams, Wanted, take_inventory
+from lapbench.study import paths
 from lapbench.study.stage import Stage, cache_folder, run
 
 
@@ -20,17 +21,23 @@ def main(stage: Stage) -> None:
     cache = Cache(cache_folder(Path()), "check")  # Shared with `lapbench check`.
     found = take_inventory(stage.data_folder, stage.read("data", DataParams), wanted, cache, problems)
     problems.raise_any()
-    found.catalog.only(found.ratings["case"]).save(Path("work/data/graded.json"))
-    found.catalog.only(found.boxes["case"]).save(Path("work/data/boxed.json"))
-    found.graded.drop(columns=variables).to_parquet("work/data/cases.parquet")
-    found.graded[["case", *variables]].to_parquet("work/data/variables.parquet")
-    found.takeovers.to_parquet("work/data/takeovers.parquet")
-    found.ratings.to_parquet("work/data/ratings.parquet")
-    found.boxes.to_parquet("work/data/boxes.parquet")
-    summary = {"synthetic": found.catalog.synthetic, "cases": len(found.catalog.cases), "notes": found.notes}
-    write_json(Path("results/study.json"), summary)
-    for note in found.notes:
-        say(note)
+    found.catalog.only(found.ratings["case"]).save(paths.GRADED_CATALOG)
+    found.labelled.save(paths.BOXED_CATALOG)
+    found.graded.drop(columns=variables).to_parquet(paths.CASES)
+    found.graded[["case", *variables]].to_parquet(paths.VARIABLES)
+    found.takeovers.to_parquet(paths.TAKEOVERS)
+    found.ratings.to_parquet(paths.RATINGS)
+    found.boxes.to_parquet(paths.BOXES)
+    entries = found.catalog.cases.values()
+    summary = {
+        "synthetic": found.catalog.synthetic,
+        "cases": len(entries),
+        "notes": found.notes,
+        "sources": {entry.source: {"site": entry.site, "terms": entry.terms} for entry in entries},
+    }
+    write_json(paths.STUDY_SUMMARY, summary)
+    for line in (*found.account.lines, *found.notes):
+        say(line)
 
 
 if __name__ == "__main__":

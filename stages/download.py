@@ -1,13 +1,12 @@
 """Fetches a public data set."""
 
-from pathlib import Path
-
-from lapbench.data.download import DownloadParams, download
+from lapbench.data.download import Download, download
+from lapbench.study import paths
 from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, name: str) -> None:
-    download(stage.read(f"download.{name}", DownloadParams), Path("work/download", name))
+    download(stage.read(f"download.{name}", Download), paths.download(name))
 
 
 if __name__ == "__main__":

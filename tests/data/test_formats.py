@@ -11,8 +11,8 @@ from lapbench.core.errors import Problems
 from lapbench.core.files import Cache
 from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
 from lapbench.data.formats.cholec import TOOLS
+from lapbench.data.holdout import HoldoutParams, case_parts
 from lapbench.data.inventory import DataParams, Wanted, take_inventory
-from lapbench.data.splits import HoldoutParams, holdout_split
 from tests.builders import box_table, cholectrack20, picture
 
 
@@ -20,7 +20,7 @@ def inventory(folder, kind):
     data, problems = DataParams(folder="", format=kind, stills_fps=25, terms=""), Problems()
     found = take_inventory(folder, data, Wanted({}, TOOLS, [], None), Cache(folder / ".cache", ""), problems)
     problems.raise_any()
-    return found.boxes
+    return found
 
 
 def test_voc_yolo_and_coco_give_the_same_table(tmp_path):
@@ -63,15 +63,16 @@ def test_cholec80_boxes(tmp_path, step):
         picture(tmp_path / f"Images/video_41/Video_41_{second * step:05d}.png")
     header = "Surgery_num;Dir;FrameName;NumBBox_inFrame;ToolName;BBox_X;BBox_Y;BBox_Width;BBox_Height"
     (tmp_path / "ROI_Labels.csv").write_text(f"{header}\n41;Video_41;Video_41_{2 * step:05d}.png;1;Bag;20;10;40;30\n")
-    boxes = inventory(tmp_path, "cholec80_boxes")
+    boxes = inventory(tmp_path, "cholec80_boxes").boxes
     assert boxes["time_s"].tolist() == [0, 1, 2]
     assert present(boxes)[["case", "tool", *BOX]].to_numpy().tolist() == [["video41", "specimen_bag", 20, 10, 60, 40]]
 
 
 def test_cholectrack20(tmp_path):
     cholectrack20(tmp_path)
-    boxes = inventory(tmp_path, "cholectrack20")
-    boxes["dealt"] = holdout_split(boxes, HoldoutParams(seed=0, val="published", test="published", fps=1))
+    found = inventory(tmp_path, "cholectrack20")
+    parts = case_parts(found.boxes, found.labelled, HoldoutParams(seed=0, val="published", test="published", fps=1))
+    boxes = found.boxes.assign(dealt=found.boxes["case"].map(parts))
     rows = present(boxes).set_index("case")
     assert rows[["frame", "dealt"]].T.to_dict("list") == {
         "v02": [26, "val"],

@@ -22,6 +22,7 @@ def convert(
 ) -> "pd.DataFrame":
     """Reads COCO, Pascal VOC, YOLO or a box table. Writes a box table or, `to="mot"`, a folder of MOTChallenge text."""
     from lapbench.core.files import write_text
+    from lapbench.data.account import Account
     from lapbench.data.boxes import Tools, write_boxes
     from lapbench.data.formats.motchallenge import to_mot
     from lapbench.data.formats.registry import format_of, read_labels
@@ -40,6 +41,6 @@ def convert(
     check_out(out, source)
     recordings = find_recordings([Path(video)], workspace.stills_fps) if video else {}
     tools = workspace.params.read("tools", Tools)
-    table = read_labels(format_of(Path(source)), Path(source), recordings, workspace.stills_fps, tools)
+    table = read_labels(format_of(Path(source)), Path(source), recordings, workspace.stills_fps, tools, Account())
     write_boxes(Path(out), table)
     return table

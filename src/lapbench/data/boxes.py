@@ -19,7 +19,10 @@ BOX = ["x1", "y1", "x2", "y2"]
 COLUMNS = [*FRAME, *BOX, "tool"]
 # An identity lasts for the operation, or until the instrument leaves the body, or the view.
 IDENTITIES = {"operation": "track", "in_body": "track_in_body", "in_view": "track_in_view"}
-OPTIONAL = ["score", *IDENTITIES.values(), "run"]
+# What following an instrument adds, in pixels and degrees. Each may be blank.
+MEASURES = ["tip_x", "tip_y", "step_x", "step_y", "shaft_px", "shaft_deg"]
+OPTIONAL = ["score", *IDENTITIES.values(), "run", *MEASURES, "detected"]
+UNKNOWN_TOOL = "unknown"
 
 
 def tool_name(text: str) -> str:
@@ -115,6 +118,10 @@ def read_boxes(path: Path) -> pd.DataFrame:
         boxes[column] = _read_tracks(table, boxes, column)
     if "run" in table.cells:
         boxes["run"] = table.numbers("run", whole=True).astype(int)
+    for name in table.cells.columns.intersection(MEASURES):
+        boxes[name] = table.numbers(name, optional=True).where(filled)
+    if "detected" in table.cells:
+        boxes["detected"] = table.booleans("detected").where(filled)
     boxes = boxes.sort_values(KEY, kind="stable")
     by_case = boxes.groupby("case")
     same_frame, step_s = by_case["frame"].diff() == 0, by_case["time_s"].diff()
@@ -126,7 +133,9 @@ def read_boxes(path: Path) -> pd.DataFrame:
 
 
 def write_boxes(path: Path, table: pd.DataFrame) -> None:
-    write_text(path, to_csv(table.round(dict.fromkeys(BOX, 2) | {"time_s": 6, "score": 5})))
+    write_text(
+        path, to_csv(table.round(dict.fromkeys(BOX, 2) | dict.fromkeys(MEASURES, 3) | {"time_s": 6, "score": 5}))
+    )
 
 
 def has_identities(table: pd.DataFrame) -> bool:

@@ -1,41 +1,29 @@
-"""Reads a data folder and holds its labels against its footage."""
+"""Reads a data folder, source by source, and holds its labels against its footage."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
-from pydantic import PositiveFloat
 
-from lapbench.core.errors import Problems, UserError, some, suggest
+from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.files import Cache
-from lapbench.core.naming import footage_names
-from lapbench.core.params import Section
-from lapbench.core.progress import progress, say
+from lapbench.core.naming import same_name
 from lapbench.data import boxes as box_table
 from lapbench.data import grades as grade_table
-from lapbench.data.catalog import Catalog, Entry
+from lapbench.data.account import Account
+from lapbench.data.catalog import Catalog
 from lapbench.data.context import Context
-from lapbench.data.formats.cholec import operation_name
-from lapbench.data.formats.registry import PUBLIC, Format, label_file, read_labels, stills_rate
-from lapbench.video.finding import find_recordings
-from lapbench.video.recordings import Recording
-
-# Only names of these forms, on the phantom's or a public set's footage, can be no patient's.
-PUBLIC_NAME = re.compile(r"synthetic_\d{3,5}|v\d\d|video\d{2,3}")
-
-
-class DataParams(Section):
-    folder: str
-    format: Format
-    stills_fps: PositiveFloat
-    terms: str
+from lapbench.data.crosscheck import check_boxes, check_ratings, matched
+from lapbench.data.formats.registry import label_file
+from lapbench.data.identity import Footage, catalog_entries
+from lapbench.data.sources import DataParams, Source, find_sources
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """The labels that a study uses: the scales in `grades`, and boxes if there are `tools`."""
+    """The labels that a study uses: the scales in `grades`, and boxes and masks if there are `tools`."""
 
     grades: Mapping[str, list[int]]
     tools: Sequence[str] | None
@@ -45,6 +33,8 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Inventory:
+    """All that the data folder holds. Its tables name the cases as the catalog does."""
+
     catalog: Catalog
     ratings: pd.DataFrame
     boxes: pd.DataFrame
@@ -52,87 +42,101 @@ class Inventory:
     """`case, video, key, group` and the variables. With no `group_by`, each case is a group of its own."""
     takeovers: pd.DataFrame
     notes: list[str]
+    """These go into the report, so they name no file and no case."""
+    account: Account
+
+    @property
+    def labelled(self) -> Catalog:
+        """The cases with boxes or masks."""
+        masked = [case for case, entry in self.catalog.cases.items() if entry.masks]
+        return self.catalog.only([*self.boxes["case"].unique(), *masked])
 
 
-def _check_ratings(ratings: pd.DataFrame, grades: Mapping[str, list[int]], path: Path, problems: Problems) -> None:
-    for scale, allowed in grades.items():
-        rows = ratings[ratings["scale"] == scale]
-        if rows.empty:
-            problems.add(f"{path}: has no {scale} grades; add them, or take {scale} out of scales in params.yaml")
-        for line, row in rows[~rows["grade"].isin(allowed)].iterrows():
-            problems.add(f"{path}, line {line}: grade {row['grade']} is not on the {scale} scale ({some(allowed)})")
-    for line, case in ratings.loc[ratings.duplicated(["case", "scale", "rater"]), "case"].items():
-        problems.add(f"{path}, line {line}: case {case} is graded twice on one scale by one rater")
+@dataclass(frozen=True)
+class FolderTables:
+    """The grades, cases and intervals that lie in one folder."""
+
+    grades_file: Path | None = None
+    ratings: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=grade_table.COLUMNS))
+    context: Context = field(default_factory=lambda: Context.read(None, None))
+
+    @property
+    def names(self) -> set[str]:
+        """The cases that they speak of."""
+        return {*self.ratings["case"], *self.context.cases["case"], *self.context.intervals["case"]}
 
 
-def _check_boxes(
-    boxes: pd.DataFrame, recordings: Mapping[str, Recording], tools: Sequence[str], path: Path, problems: Problems
-) -> None:
-    for tool in sorted(set(boxes["tool"].dropna()) - set(tools)):
-        problems.add(f"{path}: {tool} is not among the tools in params.yaml; {suggest(tool, tools)}")
-    if box_table.has_identities(boxes) and (bare := box_table.present(boxes)["track"].isna()).any():
-        problems.add(f"{path}: {bare.sum()} boxes have no track, though others do; give all or none")
-    for case, rows in boxes[boxes["case"].isin(recordings)].groupby("case"):
-        recording, stated = recordings[case], tuple(rows[["width", "height"]].iloc[0])
+def _stacked(tables: Sequence[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame:
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
+
+
+def _read_tables(folder: Path, wanted: Wanted, account: Account, problems: Problems) -> FolderTables:
+    tables = FolderTables()
+    contexts = [tables.context]
+    with problems.gather():
+        contexts.append(Context.read(label_file(folder, "cases"), None, wanted.variables, wanted.group_by))
+    with problems.gather():
+        contexts.append(Context.read(None, label_file(folder, "intervals")))
+    with problems.gather():
+        tables = replace(tables, grades_file=label_file(folder, "grades"))
+        if wanted.grades and tables.grades_file:
+            tables = replace(tables, ratings=grade_table.read_ratings(tables.grades_file, list(wanted.grades)))
+    return replace(tables, context=Context.joined(contexts))
+
+
+def _matched_tables(tables: FolderTables, names: Mapping[str, str], wanted: Wanted, problems: Problems) -> FolderTables:
+    """`names` maps each case that these tables may speak of to its name in the study."""
+    context = tables.context
+    with problems.gather():
+        context = context.named_as(names, strict=True)
+    ratings = tables.ratings
+    if tables.grades_file and len(ratings):
+        ratings = matched(ratings, tables.grades_file, names, problems)
+        check_ratings(ratings, wanted.grades, tables.grades_file, problems)
+    return FolderTables(tables.grades_file, ratings.assign(case=ratings["case"].map(names)), context.renamed(names))
+
+
+def _read_source(
+    source: Source, names: Collection[str], wanted: Wanted, account: Account, problems: Problems
+) -> tuple[list[Footage], pd.DataFrame]:
+    """A source's footage with its masks, and its boxes under the source's own case names."""
+    labels = source.params.labels if wanted.tools else []
+    boxes = pd.DataFrame(columns=box_table.COLUMNS)
+    masks = {}
+    has_table = source.params.format == "lapbench"
+    if "boxes" in labels and has_table:  # A box table names its cases, which says what files are parts of one.
         with problems.gather():
-            if recording.stills and (absent := sorted(set(rows["frame"]) - set(recording.stills))):
-                raise UserError(f"{path}: case {case} has boxes but no image for frame {some(absent)}")
-            if (size := recording.size()) != stated:
-                raise UserError(f"{path}: case {case} is {size[0]}×{size[1]} pixels, not {stated[0]}×{stated[1]}")
-
-
-def _matched(table: pd.DataFrame, path: Path, recordings: Mapping[str, Recording], problems: Problems) -> pd.DataFrame:
-    table = table.assign(case=table["case"].map(footage_names(set(table["case"]), recordings)))
-    if recordings and (lost := sorted(set(table["case"]) - set(recordings))):
-        problems.add(
-            f"{path}: no video or stills are named {some(lost, 50)}; {suggest(lost[0], list(recordings)[:999])}"
-        )
-    return table
-
-
-def _checked_digest(recording: Recording, cache: Cache) -> str:
-    """A recording is read again only if one of its files has been touched."""
-
-    def make(path: Path) -> None:
-        recording.validate()
-        path.write_text(recording.digest())
-
-    stats = ((file.resolve(), file.stat()) for file in recording.files)
-    return cache.get(
-        [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats], ".txt", make
-    ).read_text()
-
-
-def _catalog(
-    recordings: Mapping[str, Recording], folder: Path, data: DataParams, cache: Cache, problems: Problems
-) -> Catalog:
-    """File names can be patients' names, so a private case goes by a pseudonym made from its content."""
-    cases: dict[str, Entry] = {}
-    seen: dict[str, Recording] = {}
-    for name, recording in progress(recordings.items(), "Checking recordings"):
+            boxes = source.boxes({}, wanted.tools or [], account)
+    recordings = source.recordings({*names, *boxes["case"]}, problems)
+    if "boxes" in labels:
         with problems.gather():
-            entry = Entry(
-                name=name,
-                digest=_checked_digest(recording, cache),
-                synthetic=recording.is_synthetic(),
-                files=[file.relative_to(folder) for file in recording.files],
-                stills=sorted(recording.stills),
-                start_s=recording.start_s,
-                excluded_s=recording.excluded_s,
-            )
-            if (first := seen.setdefault(entry.digest, recording)) is not recording:
-                raise UserError(f"{recording.path}: {name} is the same recording as {first.path}; keep one of them")
-            public = (entry.synthetic or data.format in PUBLIC) and PUBLIC_NAME.fullmatch(operation_name(name))
-            cases[operation_name(name) if public else f"case_{entry.digest[:10]}"] = entry
-    if len({entry.synthetic for entry in cases.values()}) > 1:
-        problems.add("the data folder mixes the phantom's videos with real ones; keep them in separate studies")
-    return Catalog(stills_fps=data.stills_fps, cases=cases)
+            if not has_table:
+                boxes = source.boxes(recordings, wanted.tools or [], account)
+            boxes = matched(boxes, source.folder, recordings, problems)
+            check_boxes(boxes, recordings, wanted.tools or [], source.folder, problems)
+    if "masks" in labels:
+        with problems.gather():
+            masks = source.masks(recordings, account)
+    return [Footage(source, name, recording, masks.get(name, {})) for name, recording in recordings.items()], boxes
+
+
+def _by_study_name(footage: Sequence[Footage]) -> dict[str, Footage]:
+    """A name that occurs in several sources becomes `SOURCE/NAME`."""
+    spellings = {(each.source.name, same_name(each.name)) for each in footage}
+    sources_with = Counter(name for _, name in spellings)
+    shared = {name for name, count in sources_with.items() if count > 1}
+    return {
+        f"{each.source.name}/{each.name}" if same_name(each.name) in shared else each.name: each for each in footage
+    }
 
 
 def _graded(catalog: Catalog, names: set[str], context: Context, wanted: Wanted) -> pd.DataFrame:
-    rows = [(case, entry.name, entry.digest[:12], case) for case, entry in catalog.cases.items() if entry.name in names]
+    entries = {case: entry for case, entry in catalog.cases.items() if entry.name in names}
+    rows = [(case, entry.name, entry.digest[:12], entry.operation) for case, entry in entries.items()]
     cases = pd.DataFrame(sorted(rows), columns=["case", "video", "key", "group"])
-    if taken := sorted(set(wanted.variables) & set(cases)):
+    taken = sorted(set(wanted.variables) & set(cases))
+    if taken:
         raise UserError(f"params.yaml: variables: {some(taken)} is a name that lapbench uses; rename that column")
     if not rows or not (wanted.variables or wanted.group_by):
         return cases.reindex(columns=[*cases, *wanted.variables])
@@ -141,64 +145,89 @@ def _graded(catalog: Catalog, names: set[str], context: Context, wanted: Wanted)
     return cases.assign(**context.rows(cases["video"]).filter(["group", *wanted.variables]))
 
 
+def _used_ratings(tables: Sequence[FolderTables], folder: Path, wanted: Wanted, problems: Problems) -> pd.DataFrame:
+    ratings = _stacked([each.ratings for each in tables], grade_table.COLUMNS)
+    files = [each.grades_file for each in tables if each.grades_file]
+    if wanted.grades and not files:
+        problems.add(f"{folder}: has no grades.csv or grades.xlsx; add it, or set `scales: []` in params.yaml")
+    for scale in wanted.grades if len(ratings) else []:
+        if scale not in set(ratings["scale"]):
+            problems.add(f"{files[0]}: has no {scale} grades; add them, or take {scale} out of scales in params.yaml")
+    return ratings[ratings["scale"].isin(wanted.grades)]
+
+
+def _notes(tables: Sequence[FolderTables], cases: Collection[str], folder: Path, wanted: Wanted) -> list[str]:
+    notes = []
+    ratings = _stacked([each.ratings for each in tables], grade_table.COLUMNS)
+    used = ratings["scale"].isin(wanted.grades)
+    if not used.all():
+        notes.append(f"{(~used).sum()} ratings are on scales that params.yaml does not list, and are not used.")
+    ungraded = set(cases) - set(ratings.loc[used, "case"])
+    if len(ratings) and ungraded:
+        notes.append(f"{len(ungraded)} of {len(cases)} recordings have no grade.")
+    if not wanted.grades:
+        has_grades = any(each.grades_file for each in tables)
+        why = "scales in params.yaml is empty" if has_grades else "the study has no grades"
+        notes.append(f"The difficulty stages are skipped: {why}.")
+    if wanted.tools is None:
+        why = "detectors in params.yaml is empty" if label_file(folder, "boxes") else "the study has no boxes"
+        notes.append(f"Detection, tracking and APMs are skipped: {why}.")
+    return notes
+
+
+def _published(table: pd.DataFrame, catalog: Catalog, order: Sequence[str]) -> pd.DataFrame:
+    """The table under the catalog's names for its cases."""
+    cases = {entry.name: case for case, entry in catalog.cases.items()}
+    named = table.assign(case=table["case"].map(cases)).dropna(subset="case")
+    return named.sort_values(list(order), kind="stable", ignore_index=True)
+
+
 def take_inventory(folder: Path, data: DataParams, wanted: Wanted, cache: Cache, problems: Problems) -> Inventory:
     """Notes every problem, and returns what could be read."""
     if not folder.is_dir():
         raise UserError(f"{folder}: the data folder does not exist")
-    files = {name: label_file(folder, name) for name in ("grades", "boxes", "cases", "intervals")}
-    ratings, boxes = pd.DataFrame(columns=grade_table.COLUMNS), pd.DataFrame(columns=box_table.COLUMNS)
-    context, notes = Context.read(None, None), []
-    with problems.gather():
-        context = Context.read(files["cases"], files["intervals"], wanted.variables, wanted.group_by)
-    with problems.gather():
-        if wanted.grades and files["grades"] is None:
-            raise UserError(f"{folder}: has no grades.csv or grades.xlsx; add it, or set `scales: []` in params.yaml")
-        if wanted.grades and files["grades"]:
-            ratings = grade_table.read_ratings(files["grades"], list(wanted.grades))
-    with problems.gather():
-        if wanted.tools and data.format == "lapbench":
-            boxes = read_labels(data.format, folder, {}, data.stills_fps, wanted.tools)
-    names = {*ratings["case"], *boxes["case"], *context.cases["case"]}
-    recordings = find_recordings([folder], data.stills_fps, names, problems)
-    data = data.model_copy(update={"stills_fps": stills_rate(data.format, recordings, data.stills_fps)})
-    with problems.gather():
-        context = context.named_as(recordings, strict=True)
-    if files["grades"] and len(ratings):
-        ratings = _matched(ratings, files["grades"], recordings, problems)
-        _check_ratings(ratings, wanted.grades, files["grades"], problems)
-        if unused := (~ratings["scale"].isin(wanted.grades)).sum():
-            notes.append(f"{unused} ratings are on scales that params.yaml does not list, and are not used.")
-        ratings = ratings[ratings["scale"].isin(wanted.grades)]
-        if ungraded := sorted(set(recordings) - set(ratings["case"])):
-            notes.append(f"{len(ungraded)} of {len(recordings)} recordings have no grade.")
-            say(f"These recordings have no grade: {some(ungraded, 50)}.")  # Notes go into the report; names must not.
-    if not wanted.grades:
-        why = "scales in params.yaml is empty" if files["grades"] else "the study has no grades"
-        notes.append(f"The difficulty stages are skipped: {why}.")
-    if wanted.tools is None:
-        why = "detectors in params.yaml is empty" if files["boxes"] else "the study has no boxes"
-        notes.append(f"Detection, tracking and APMs are skipped: {why}.")
-    else:
-        with problems.gather():
-            if data.format != "lapbench":
-                boxes = read_labels(data.format, folder, recordings, data.stills_fps, wanted.tools)
-            boxes = _matched(boxes, files["boxes"] or folder, recordings, problems)
-            _check_boxes(boxes, recordings, wanted.tools, files["boxes"] or folder, problems)
-    catalog = _catalog(
-        {case: context.cut(case, each) for case, each in recordings.items()}, folder, data, cache, problems
+    account = Account()
+    sources = find_sources(folder, data, problems)
+    folders = dict.fromkeys([folder, *(source.folder for source in sources)])
+    tables = {each: _read_tables(each, wanted, account, problems) for each in folders}
+    found: list[Footage] = []
+    boxes_by_source = {}
+    for source in sources:
+        shared_names = {name.removeprefix(f"{source.name}/") for name in tables[folder].names}
+        names = shared_names | tables[source.folder].names
+        source_footage, boxes_by_source[source.name] = _read_source(source, names, wanted, account, problems)
+        found += source_footage
+
+    footage = _by_study_name(found)
+    matched_tables = [_matched_tables(tables[folder], {name: name for name in footage}, wanted, problems)]
+    boxes = []
+    for source in sources:
+        study_names = {each.name: name for name, each in footage.items() if each.source is source}
+        if source.folder != folder:
+            matched_tables.append(_matched_tables(tables[source.folder], study_names, wanted, problems))
+        source_boxes = boxes_by_source[source.name]
+        boxes.append(source_boxes.assign(case=source_boxes["case"].map(study_names)))
+    context = Context.joined([each.context for each in matched_tables])
+    ratings = _used_ratings(matched_tables, folder, wanted, problems)
+    if len(ratings):
+        account.left_out(folder, "recordings with no grade", sorted(set(footage) - set(ratings["case"])))
+
+    catalog = Catalog(
+        stills_fps=data.stills_fps,
+        cases=catalog_entries(footage, folder, context, cache, problems),
+        absent_sources=sorted(set(data.sources) - {source.name for source in sources}),
     )
     graded = _graded(catalog, set(), context, wanted)
     with problems.gather():
         graded = _graded(catalog, set(ratings["case"]), context, wanted)
-    cases = {entry.name: case for case, entry in catalog.cases.items()}
-    ratings, boxes, takeovers = (
-        table.assign(case=table["case"].map(cases))
-        .dropna(subset="case")
-        .sort_values(order, kind="stable", ignore_index=True)
-        for table, order in (
-            (ratings, grade_table.COLUMNS),
-            (boxes, box_table.KEY),
-            (context.intervals.query("kind == 'takeover'"), ["case", "start_s"]),
-        )
+    notes = _notes(matched_tables, footage, folder, wanted)
+    notes += [f"The data folder does not hold the source {name}." for name in catalog.absent_sources]
+    return Inventory(
+        catalog=catalog,
+        ratings=_published(ratings, catalog, grade_table.COLUMNS),
+        boxes=_published(_stacked(boxes, box_table.COLUMNS), catalog, box_table.KEY),
+        graded=graded,
+        takeovers=_published(context.intervals.query("kind == 'takeover'"), catalog, ["case", "start_s"]),
+        notes=notes,
+        account=account,
     )
-    return Inventory(catalog, ratings, boxes, graded, takeovers, notes)

@@ -21,6 +21,9 @@ MAX_MB = 1000
 # What people call the column `case`.
 CASE_ALIASES = ("case_id", "video", "video_id", "file")
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "-"]
+YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0"), True) | dict.fromkeys(
+    ("no", "n", "false", "0", "0.0"), False
+)
 # What a spreadsheet would run as a formula.
 FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
@@ -91,6 +94,12 @@ class Table:
         if whole:
             refuse(~missing & ((values % 1 != 0) | (values.abs() > 2**53)), "is not a whole number")
         return pd.Series(values.to_numpy()[codes], self.cells.index)
+
+    def booleans(self, column: str) -> pd.Series:
+        """True, False or missing, from words such as `yes`, `FALSE` and `1`."""
+        values = self.cells[column].str.lower().map(YES_OR_NO)
+        self.refuse(values.isna() & ~self.cells[column].isin(MISSING), "is not yes or no", column)
+        return values.astype("boolean")
 
     def seconds(self, column: str, *, optional: bool = False) -> pd.Series:
         """A time as seconds or as `1:02:03`. `2:03` is minutes and seconds."""

@@ -10,10 +10,12 @@ from lapbench.core.files import Cache, read_json
 from lapbench.core.params import Fraction, Names, Params, RunParams, Section
 from lapbench.core.progress import say
 from lapbench.data.boxes import Tools
-from lapbench.data.download import DownloadParams
-from lapbench.data.grades import Grades, grades_in_use, vote
+from lapbench.data.download import Download
+from lapbench.data.grades import Grades, grades_in_use
+from lapbench.data.holdout import HoldoutParams, Holdouts, case_parts
 from lapbench.data.inventory import DataParams, Wanted, take_inventory
-from lapbench.data.splits import HoldoutParams, Holdouts, SplitParams, holdout_split, stratified_split
+from lapbench.data.splits import SplitParams, stratified_split
+from lapbench.data.votes import vote
 from lapbench.detection.settings import DetectParams
 from lapbench.detection.settings import params_of as detector_params
 from lapbench.difficulty import settings as difficulty
@@ -51,7 +53,7 @@ SECTIONS: dict[str, Any] = {
     "run": RunParams,
     "data": DataParams,
     "phantom": PhantomParams,
-    "download": dict[str, DownloadParams],
+    "download": dict[str, Download],
     "grades": dict[str, Grades],
     "split": SplitParams,
     "frames": difficulty.FramesParams,
@@ -152,9 +154,10 @@ def _check_data(root: Path, folder: Path, valid: dict[str, Any], problems: Probl
             notes += [
                 f"{scale}: grade {grade} is too rare to split, with {count} cases." for grade, count in rare.items()
             ]
-    for kind in valid.get("holdouts", []) if len(found.boxes) and "holdout" in valid else []:
-        with problems.gather():
-            holdout_split(found.boxes, valid["holdout"], kind)
+    for kind in valid.get("holdouts", []) if found.labelled.cases and "holdout" in valid else []:
+        if kind != "frame":
+            with problems.gather():
+                case_parts(found.boxes, found.labelled, valid["holdout"], kind)
     graded, boxed = found.ratings["case"].nunique(), found.boxes["case"].nunique()
     count = f"{len(found.catalog.cases)} {'synthetic ' * found.catalog.synthetic}recordings"
-    return [f"{count}: {graded} with grades, {boxed} with boxes.", *notes]
+    return [f"{count}: {graded} with grades, {boxed} with boxes.", *notes, *found.account.lines]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lapbench.core.errors import Problems, UserError, some
-from lapbench.core.naming import GENERIC, IMAGE_SUFFIXES, VIDEO_SUFFIXES, same_name, still_of
+from lapbench.core.naming import GENERIC, IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_in, is_mask, same_name, still_of
 from lapbench.core.progress import say
 from lapbench.video.recordings import Recording
 
@@ -27,7 +27,7 @@ def _place(file: Path, root: Path, names: set[str]) -> tuple[str, int | None]:
     if same_name(folder) in names:
         digits = re.findall(r"\d+", file.stem)
         return folder, int(digits[-1]) if digits else None
-    if not names and file.stem in ("1", "01", "001") and file.parent != root and folder.lower() not in GENERIC:
+    if not names and file.stem in ("1", "01", "001") and file.parent != root and not GENERIC.fullmatch(folder):
         raise UserError(
             f"{file.parent}: its numbered videos could be cases, or parts of one. Name parts like {folder}_part1, or "
             "list the cases in a cases table"
@@ -49,14 +49,6 @@ def _join(case: str, parts: list[tuple[int | None, Path]]) -> Recording:
     return Recording(first, tuple(later))
 
 
-def _files_in(folder: Path) -> list[Path]:
-    if not folder.exists():
-        raise UserError(f"{folder}: no such file or folder")
-    return [
-        file for file in sorted(folder.rglob("*")) if not any(part[0] == "." for part in file.relative_to(folder).parts)
-    ]
-
-
 def find_recordings(
     paths: Iterable[Path], stills_fps: float, names: Iterable[str] = (), problems: Problems | None = None
 ) -> dict[str, Recording]:
@@ -69,10 +61,12 @@ def find_recordings(
     stills: dict[str, dict[int, Path]] = defaultdict(dict)
     for path in (given := dict.fromkeys(paths)):
         with noted.gather():
-            files = [path] if path.is_file() else _files_in(path)
+            files = [path] if path.is_file() else files_in(path)
             own_videos = [file for file in files if file == path or file.suffix.lower() in VIDEO_SUFFIXES]
             own_stills = {
-                file: name for file in files if file.suffix.lower() in IMAGE_SUFFIXES and (name := still_of(file))
+                file: name
+                for file in files
+                if file.suffix.lower() in IMAGE_SUFFIXES and not is_mask(file, path) and (name := still_of(file))
             }
             if not own_videos and not own_stills:
                 raise UserError(f"{path}: holds no videos, and no images named like v02_000400.jpg (case, then frame)")

@@ -1,23 +1,25 @@
-"""COCO JSON, which CVAT reads and writes as "COCO 1.0"."""
+"""COCO JSON, which CVAT reads and writes as "COCO 1.0", and Roboflow and Label Studio export."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import pandas as pd
 
 from lapbench.core.errors import UserError
-from lapbench.core.files import read_json
 from lapbench.data.boxes import BOX, KEY, looked_at, present, tool_name
-from lapbench.data.formats.stills import box_table, frame_row
+from lapbench.data.formats.frames import read_each
+from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Reading
+from lapbench.data.formats.parsing import opening, read_label_json, reading_as
+from lapbench.data.formats.shapes import turned
+
+# CVAT's attributes that are read, or that say nothing about a box.
+KNOWN_ATTRIBUTES = {"track_id", "rotation", "keyframe", "occluded", "outside", "score"}
 
 
 def image_name(case: str, frame: int) -> str:
+    """A still's name that gives its case and frame."""
     return f"{case}_{frame:06d}.jpg"
-
-
-def corners(x: float, y: float, width: float, height: float) -> dict[str, float]:
-    return dict(zip(BOX, (float(x), float(y), float(x + width), float(y + height)), strict=True))
 
 
 def to_coco(boxes: pd.DataFrame, tools: Sequence[str], frames: pd.DataFrame | None = None) -> dict[str, Any]:
@@ -41,19 +43,57 @@ def to_coco(boxes: pd.DataFrame, tools: Sequence[str], frames: pd.DataFrame | No
     }
 
 
-def read_coco(path: Path, fps: float) -> pd.DataFrame:
-    try:
-        coco = read_json(path)
+def _box(annotation: Mapping[str, Any], tool: str) -> Box:
+    attributes = annotation.get("attributes") or {}
+    track = attributes.get("track_id", annotation.get("track_id"))
+    track = None if track is None else int(track)
+    if not annotation.get("bbox"):
+        points = [value for polygon in annotation["segmentation"] for value in polygon]
+        return Box.around(tool, points[0::2], points[1::2], track)
+    x, y, width, height = map(float, annotation["bbox"])
+    box = Box(tool, x, y, x + width, y + height, annotation.get("score"), track)
+    return turned(box, float(attributes.get("rotation") or 0))
+
+
+def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
+    coco = read_label_json(path)
+    if isinstance(coco, list):
+        raise UserError(
+            f"{path}: is a bare list of COCO results, which gives neither the pictures' sizes nor the tools' names. "
+            'Put it under "annotations" in a file that has the "images" and "categories" of the data set'
+        )
+    frames = {}
+    ignored = set()
+    with reading_as(path, "COCO JSON with boxes"):
         tools = {each["id"]: tool_name(each["name"]) for each in coco["categories"]}
-        frames = {
-            each["id"]: frame_row(path.parent / each["file_name"], int(each["width"]), int(each["height"]), fps)
-            for each in coco["images"]
-        }
-        rows = [
-            frames[each["image_id"]] | corners(*each["bbox"]) | {"tool": tools[each["category_id"]]}
-            for each in coco["annotations"]
-        ]
-        used = {each["image_id"] for each in coco["annotations"]}
-    except (KeyError, TypeError, ValueError) as error:
-        raise UserError(f"{path}: is not COCO JSON with boxes ({type(error).__name__}: {error})") from None
-    return box_table([*rows, *(frame for image, frame in frames.items() if image not in used)])
+        for image in coco["images"]:
+            if image["id"] in frames:
+                raise UserError(f"{path}: two images have the id {image['id']}")
+            picture = path.parent / PureWindowsPath(image["file_name"]).as_posix().lstrip("/")
+            size = int(image["width"]), int(image["height"])
+            frames[image["id"]] = LabelledFrame(picture, *reading.place(picture), size)
+        for annotation in coco["annotations"]:
+            for key, known in (("image_id", frames), ("category_id", tools)):
+                if annotation[key] not in known:
+                    raise UserError(f"{path}: a box has the {key} {annotation[key]}, which the file does not list")
+            attributes = annotation.get("attributes") or {}
+            ignored |= set(attributes) - KNOWN_ATTRIBUTES
+            if not attributes.get("outside"):
+                frames[annotation["image_id"]].boxes.append(_box(annotation, tools[annotation["category_id"]]))
+    reading.account.left_out(path, "attributes", sorted(ignored))
+    return list(frames.values())
+
+
+class Coco(LabelFormat):
+    """The images' names give their case and frame."""
+
+    name = "coco"
+
+    def claims(self, file: Path) -> bool:
+        if file.suffix.lower() != ".json":
+            return False
+        text = opening(file)
+        return '"file_name"' in text or '"image_id"' in text or '"images"' in text
+
+    def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame]:
+        return read_each(files, lambda path: _read_file(path, reading))

@@ -1,21 +1,52 @@
-"""Reads the boxes of any supported format, with case names as the footage has them."""
+"""Every format of labels, and reading whatever a file or folder holds."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
-import numpy as np
 import pandas as pd
+from pydantic import AfterValidator
 
-from lapbench.core.errors import UserError
-from lapbench.data.boxes import read_boxes
-from lapbench.data.formats import cholec
-from lapbench.data.formats.coco import read_coco
-from lapbench.data.formats.stills import read_voc, read_yolo
+from lapbench.core.errors import UserError, suggest
+from lapbench.core.naming import files_in
+from lapbench.data.account import Account
+from lapbench.data.formats.cholec80_boxes import Cholec80Boxes
+from lapbench.data.formats.cholec80_roboflow import Cholec80Roboflow
+from lapbench.data.formats.cholectrack20 import CholecTrack20
+from lapbench.data.formats.coco import Coco
+from lapbench.data.formats.endoscapes import Endoscapes
+from lapbench.data.formats.frames import on_footage
+from lapbench.data.formats.interface import LabelFormat, Reading
+from lapbench.data.formats.m2cai16 import M2cai16
+from lapbench.data.formats.table import BoxTable
+from lapbench.data.formats.voc import Voc
+from lapbench.data.formats.yolo import Yolo
 from lapbench.video.recordings import Recording
 
-Format = Literal["lapbench", "voc", "yolo", "coco", "m2cai16", "cholec80_boxes", "cholectrack20"]
-PUBLIC = ("m2cai16", "cholec80_boxes", "cholectrack20")
+FORMATS: dict[str, LabelFormat] = {
+    each.name: each
+    for each in (
+        BoxTable(),
+        Voc(),
+        Yolo(),
+        Coco(),
+        M2cai16(),
+        Cholec80Boxes(),
+        Cholec80Roboflow(),
+        CholecTrack20(),
+        Endoscapes(),
+    )
+}
+PUBLIC = tuple(name for name, each in FORMATS.items() if each.public)
+
+
+def _known_format(name: str) -> str:
+    if name not in FORMATS:
+        raise ValueError(f"there is no format {name}; {suggest(name, FORMATS)}")
+    return name
+
+
+Format = Annotated[str, AfterValidator(_known_format)]
 
 
 def label_file(folder: Path, name: str) -> Path | None:
@@ -26,40 +57,27 @@ def label_file(folder: Path, name: str) -> Path | None:
     return found[0] if found else None
 
 
-def format_of(path: Path) -> Format:
+def format_of(path: Path) -> str:
     if path.is_dir():
         return "voc" if any(path.rglob("*.xml")) else "coco" if any(path.rglob("*.json")) else "yolo"
     return "coco" if path.suffix.lower() == ".json" else "lapbench"
 
 
-def stills_rate(kind: Format, recordings: Mapping[str, Recording], stated: float) -> float:
-    """Cholec80-Boxes has one picture a second, so the step between their numbers is the rate that they count in."""
-    steps = [step for each in recordings.values() for step in np.diff(sorted(each.stills))]
-    return float(min(steps)) if kind == "cholec80_boxes" and steps else stated
+def has_boxes(folder: Path) -> bool:
+    """Whether a data folder holds boxes."""
+    return label_file(folder, "boxes") is not None
 
 
 def read_labels(
-    kind: Format, path: Path, recordings: Mapping[str, Recording], fps: float, tools: Sequence[str]
+    kind: str, path: Path, recordings: Mapping[str, Recording], fps: float, tools: Sequence[str], account: Account
 ) -> pd.DataFrame:
-    if kind == "lapbench":
-        if (file := label_file(path, "boxes") if path.is_dir() else path) is None:
-            raise UserError(f"{path}: has no boxes.csv; add it, or set `detectors: []` in params.yaml")
-        return read_boxes(file)
-    if kind in ("voc", "m2cai16"):
-        boxes = read_voc(path, fps)
-    elif kind == "yolo":
-        boxes = read_yolo(path, fps, tools)
-    elif kind == "coco":
-        if not (files := sorted(path.rglob("[!.]*.json")) if path.is_dir() else [path]):
-            raise UserError(f"{path}: has no COCO JSON file")
-        boxes = pd.concat([read_coco(file, fps) for file in files], ignore_index=True)
-    else:
-        footage = {case: cholec.Pictures(*each.size(), each.stills) for case, each in recordings.items()}
-        if kind == "cholectrack20":
-            return cholec.read_cholectrack20(path, footage)
-        return cholec.read_cholec80_boxes(path, footage, fps)
-    # These formats know frame numbers only. A video knows their times.
-    for case, rows in boxes[boxes["case"].isin(recordings)].groupby("case"):
-        times = {frame.index: frame.time_s for frame in recordings[case].frames_at(rows["frame"])}
-        boxes.loc[rows.index, "time_s"] = rows["frame"].map(times)
-    return boxes
+    """The box table of a file or folder in the format `kind`, with case names as the footage has them."""
+    label_format = FORMATS[kind]
+    files = files_in(path) if path.is_dir() else [path]
+    reading = Reading(path if path.is_dir() else path.parent, files, recordings, fps, tools, account)
+    claimed = [file for file in files if file == path or label_format.claims(file)]
+    if not claimed:
+        raise UserError(f"{path}: has no boxes in the format {kind}; add them, or set `detectors: []` in params.yaml")
+    account.use(claimed)
+    found = label_format.read(claimed, reading)
+    return found if isinstance(found, pd.DataFrame) else on_footage(found, reading)

@@ -1,0 +1,141 @@
+"""What a format of labels must do, and the records that its reader fills."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+import pandas as pd
+
+from lapbench.core.errors import Problems, UserError
+from lapbench.core.naming import IMAGE_SUFFIXES, STILL, footage_names, is_mask, original_stem, still_of
+from lapbench.data.account import Account
+from lapbench.video.finding import find_recordings
+from lapbench.video.recordings import Recording
+
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+
+@dataclass(frozen=True)
+class Box:
+    """One instrument in one frame, in pixels from the top left."""
+
+    tool: str
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+    score: float | None = None
+    track: int | None = None
+    track_in_body: int | None = None
+    track_in_view: int | None = None
+    tip_x: float | None = None
+    tip_y: float | None = None
+
+    @classmethod
+    def around(cls, tool: str, xs: Sequence[float], ys: Sequence[float], track: int | None = None) -> "Box":
+        """The box of a polygon."""
+        return cls(tool, min(xs), min(ys), max(xs), max(ys), track=track)
+
+
+@dataclass(frozen=True)
+class LabelledFrame:
+    """A frame that somebody looked at. With no boxes, it shows no instrument."""
+
+    origin: Path
+    """The label file, or the picture, to name in a message."""
+    case: str
+    frame: int
+    size: Size
+    boxes: list[Box] = field(default_factory=list)
+    fps: float | None = None
+    """The rate that `frame` counts in, where the labels declare it."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader may know besides its label files."""
+
+    root: Path
+    """The folder that was given, or the one around the file that was."""
+    files: Sequence[Path]
+    """All files that were given, labels or not."""
+    recordings: Mapping[str, Recording]
+    stills_fps: float
+    tools: Sequence[str]
+    """What class numbers mean, if the labels do not say."""
+    account: Account
+
+    @property
+    def pictures(self) -> list[Path]:
+        """The pictures among the files, masks left out."""
+        return [file for file in self.files if file.suffix.lower() in IMAGE_SUFFIXES and not is_mask(file, self.root)]
+
+    def case_of(self, guess: str) -> str:
+        """The case for labels that name none: the recording named like `guess`, or else the only one."""
+        case = footage_names([guess], self.recordings)[guess]
+        if case not in self.recordings and len(self.recordings) == 1:
+            return next(iter(self.recordings))
+        return case
+
+    def place(self, picture: Path) -> tuple[str, int]:
+        """The case and frame that a picture's name gives."""
+        named = still_of(picture)
+        if named is None:
+            raise UserError(f"{picture}: is not named like v02_000400 (case, then frame number)")
+        case, frame = named
+        name = STILL.fullmatch(original_stem(picture))
+        return (case if name and name["case"] else self.case_of(case)), frame
+
+    def size_of(self, case: str, labels: Path) -> Size:
+        """The size of a case's frames, for `labels` that do not state it."""
+        case = footage_names([case], self.recordings)[case]
+        if case not in self.recordings:
+            raise UserError(f"{labels}: does not give the frames' size, and no footage is named {case}; add --video")
+        return self.recordings[case].size()
+
+
+class LabelFormat(ABC):
+    """One way of storing labels. A subclass needs `name`, `claims` and `read`; the rest is for public sets."""
+
+    name: ClassVar[str]
+    """Its value of `data.format`."""
+    public: ClassVar[bool] = False
+    """Whether it is the layout of one public set, whose case names can be no patient's."""
+    aspect: ClassVar[float | None] = None
+    """The scene's true width over its height, if the set's pictures were squeezed."""
+    mask_values: ClassVar[tuple[int, ...] | None] = None
+    """The values that mean an instrument in its masks."""
+
+    @abstractmethod
+    def claims(self, file: Path) -> bool:
+        """Whether a file holds boxes in this format. It may look into the file, and never raises."""
+
+    @abstractmethod
+    def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame] | pd.DataFrame:
+        """The frames that the claimed `files` label, or a whole box table with its times."""
+
+    def recognises(self, folder: Path) -> bool:
+        """Whether a folder is this public set."""
+        return False
+
+    def recordings(
+        self, folder: Path, stills_fps: float, names: Collection[str], problems: Problems
+    ) -> dict[str, Recording]:
+        """The footage by case. `names` are the cases that the user's tables speak of."""
+        return find_recordings([folder], stills_fps, names, problems)
+
+    def masks(self, folder: Path, files: Iterable[Path]) -> dict[tuple[str, int], Path]:
+        """The mask files by case and frame."""
+        masks = (file for file in files if file.suffix.lower() == ".png" and is_mask(file, folder))
+        return {named: file for file in masks if (named := still_of(file))}
+
+    def operation(self, case: str) -> str:
+        """What the operation that a case shows is called in every source."""
+        return case
+
+    def published_part(self, recording: Recording) -> str | None:
+        """`train`, `val` or `test`, if the set's authors have published a split by operation."""
+        return None

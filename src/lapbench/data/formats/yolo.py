@@ -1,0 +1,176 @@
+"""YOLO text, as Ultralytics, Roboflow, CVAT and Label Studio write it: one file for each picture."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from lapbench.core.errors import UserError, some
+from lapbench.core.files import read_text
+from lapbench.core.naming import GENERIC, still_of
+from lapbench.core.params import load_yaml
+from lapbench.data.boxes import tool_name
+from lapbench.data.formats.frames import read_each
+from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Reading, Size
+from lapbench.data.formats.parsing import opening, read_label_json, reading_as
+
+CLASS_LISTS = ("classes.txt", "obj.names", "_classes.txt", "_darknet.labels")
+FIRST_LINE = re.compile(r"\s*\d+(?:\.0*)?(?:[ \t]+[-+\d.,eE]+){4,}")
+# Tools that clip nothing write corners a little outside the picture. Pixels are far larger.
+LARGEST_FRACTION = 1.5
+
+
+def _declared_names(file: Path) -> dict[int, str] | None:
+    """The classes that a file lists, or None if it is no list of classes."""
+    name = file.name.lower()
+    if name in CLASS_LISTS or file.suffix == ".names":
+        names = [line for line in read_text(file).splitlines() if line.strip()]
+    elif file.suffix.lower() in (".yaml", ".yml") and re.search(r"(?m)^names\s*:", read_text(file)):
+        names = load_yaml(file)["names"]
+    elif name == "notes.json":
+        with reading_as(file, "Label Studio's list of classes"):
+            return {int(each["id"]): tool_name(each["name"]) for each in read_label_json(file)["categories"]}
+    else:
+        return None
+    with reading_as(file, "a list of classes"):
+        numbered = names.items() if isinstance(names, dict) else enumerate(names)
+        return {int(number): tool_name(str(text)) for number, text in numbered}
+
+
+class ClassNames:
+    """Finds what a label file's numbers mean: the nearest list of classes around it, or else the study's tools."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self.of_folder = cache(self._of_folder)
+
+    def _lists_in(self, folder: Path) -> dict[Path, dict[int, str]]:
+        candidates = (file for file in sorted(folder.iterdir()) if file.is_file() and not file.name.startswith("."))
+        return {file: names for file in candidates if (names := _declared_names(file))}
+
+    def _of_folder(self, folder: Path) -> dict[int, str]:
+        lists = self._lists_in(folder)
+        if not lists and folder != self._reading.root:
+            return self.of_folder(folder.parent)
+        lists = lists or self._lists_elsewhere()
+        if not lists:
+            names = dict(enumerate(self._reading.tools))
+            self._say(folder, "no data.yaml or classes.txt, so the classes follow tools in params.yaml", names)
+            return names
+        first, *others = lists
+        for other in others:
+            if lists[other] != lists[first]:
+                raise UserError(f"{first} and {other} give the class numbers different tools; keep the right one")
+        self._reading.account.use(lists)
+        self._say(first, "the classes are", lists[first])
+        return lists[first]
+
+    def _lists_elsewhere(self) -> dict[Path, dict[int, str]]:
+        """Lists in a folder beside the labels, or above a part such as `train` or `train/labels` given alone."""
+        lists = {file: names for file in self._reading.files if (names := _declared_names(file))}
+        folder = self._reading.root.resolve()
+        while not lists and GENERIC.fullmatch(folder.name):
+            folder = folder.parent
+            lists = self._lists_in(folder)
+        return lists
+
+    def _say(self, path: Path, how: str, names: dict[int, str]) -> None:
+        self._reading.account.understood(path, f"{how}: {some((f'{n} {tool}' for n, tool in names.items()), 50)}")
+
+
+def _numbers(path: Path) -> dict[int, list[float]]:
+    """The numbers of each line that has any."""
+    lines = {}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        try:
+            values = [float(word.replace(",", ".")) for word in line.split()]
+        except ValueError:
+            raise UserError(f"{path}, line {number}: is not a class and the numbers of a box") from None
+        if values:
+            lines[number] = values
+    return lines
+
+
+def _box(values: list[float], names: dict[int, str], size: Size, where: str) -> Box:
+    """From `class x y w h [score] [track]`, or from `class x1 y1 x2 y2 x3 y3 ... [score]`, a polygon."""
+    number, *rest = values
+    if len(rest) < 4 or not np.isfinite(values).all():
+        raise UserError(f"{where}: is not a class and the numbers of a box")
+    if number not in names:
+        raise UserError(f"{where}: class {number:g} is not one of the {len(names)} tools")
+    track = None
+    # A tracker's identity is a whole number from 1. A triangle's last corner at the very edge is the rarer reading.
+    if len(rest) == 6 and rest[-1] >= 1 and rest[-1].is_integer() and (rest[-1] > 1 or 0 < rest[-2] < 1):
+        track = int(rest.pop())
+    if len(rest) == 5 and rest[-1] > 1 and rest[-1].is_integer():
+        track = int(rest.pop())
+    score = rest.pop() if len(rest) % 2 else None
+    if max(rest) > LARGEST_FRACTION or (len(rest) == 4 and min(rest[2:]) < 0):
+        raise UserError(f"{where}: YOLO boxes and polygons are fractions of the picture; keypoints are not read")
+    xs, ys = rest[0::2], rest[1::2]
+    if len(rest) == 4:
+        x, y, w, h = rest
+        xs, ys = [x - w / 2, x + w / 2], [y - h / 2, y + h / 2]
+    width, height = size
+    return Box(names[int(number)], min(xs) * width, min(ys) * height, max(xs) * width, max(ys) * height, score, track)
+
+
+def picture_size(path: Path) -> Size:
+    """Read from the picture's header."""
+    try:
+        with Image.open(path) as image:
+            return image.size
+    except (OSError, Image.DecompressionBombError):
+        raise UserError(f"{path}: cannot be read as an image, or is too large") from None
+
+
+def _pairing_key(file: Path) -> tuple[object, str]:
+    """Equal for a picture and its label file."""
+    return still_of(file), file.stem
+
+
+class Yolo(LabelFormat):
+    """A picture with no label file shows no instrument, if its folder holds labelled pictures of the same case."""
+
+    name = "yolo"
+
+    def claims(self, file: Path) -> bool:
+        if file.suffix.lower() != ".txt":
+            return False
+        text = opening(file)
+        return bool(FIRST_LINE.match(text)) or (not text.strip() and still_of(file) is not None)
+
+    def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame]:
+        classes = ClassNames(reading)
+        pictures = {_pairing_key(picture): picture for picture in reading.pictures}
+        # A file that is named like a picture is its label, however damaged.
+        named_alike = [
+            file for file in reading.files if file.suffix.lower() == ".txt" and _pairing_key(file) in pictures
+        ]
+        labels = sorted({*files, *named_alike})
+        reading.account.use(labels)
+
+        def read_labelled(path: Path) -> list[LabelledFrame]:
+            picture = pictures.get(_pairing_key(path))
+            case, frame = reading.place(picture or path)
+            size = picture_size(picture) if picture else reading.size_of(case, path)
+            names = classes.of_folder(path.parent)
+            boxes = [_box(values, names, size, f"{path}, line {line}") for line, values in _numbers(path).items()]
+            return [LabelledFrame(picture or path, case, frame, size, boxes)]
+
+        frames = read_each(labels, read_labelled)
+        return frames + self._backgrounds(frames, reading)
+
+    def _backgrounds(self, labelled: Sequence[LabelledFrame], reading: Reading) -> list[LabelledFrame]:
+        paired = {frame.origin for frame in labelled}
+        folders = {picture.parent for picture in paired}
+        cases = {frame.case for frame in labelled}
+        bare = [picture for picture in reading.pictures if picture not in paired and picture.parent in folders]
+        empty = [picture for picture in bare if still_of(picture) and reading.place(picture)[0] in cases]
+        if empty:
+            count = f"{len(empty)} pictures have no label file, which in YOLO means no instrument"
+            reading.account.understood(reading.root, f"{count} ({some((each.name for each in empty), 3)})")
+        return [LabelledFrame(picture, *reading.place(picture), picture_size(picture)) for picture in empty]
