@@ -48,7 +48,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(read_text(path))
+    """The file's value. Refuses by name what is not JSON."""
+    try:
+        return json.loads(read_text(path))
+    except ValueError as error:
+        raise UserError(f"{path}: is not valid JSON: {error}") from None
+    except RecursionError:
+        raise UserError(f"{path}: is nested too deeply to be read") from None
 
 
 def to_json(value: Any) -> str:

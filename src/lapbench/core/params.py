@@ -57,6 +57,8 @@ def load_yaml(path: Path) -> dict[str, Any]:
         values = YAML(typ="safe", pure=True).load(read_text(path))
     except YAMLError as error:
         raise UserError(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from None
+    except RecursionError:
+        raise UserError(f"{path}: is nested too deeply to be read") from None
     if not isinstance(values, dict):
         raise UserError(f"{path}: holds no settings")
     return values

@@ -1,7 +1,7 @@
 """Presets: each file in `presets/` holds what differs from params.yaml for one kind of study.
 
 A preset with a `data` section is for real data, and needs `--data` unless it lists `downloads`. Any other runs on the
-phantom, or on the user's data.
+phantom, or on the user's data. Unless it sets `data.format` or `data.sources`, that data is searched for tables.
 """
 
 from contextlib import suppress
@@ -27,9 +27,10 @@ def preset_layers(name: str, data: Path | None) -> list[Layer]:
     preset = {} if name == "demo" else load_yaml(PRESET_FOLDER / f"{name}.yaml")
     if data is None and "data" in preset and not preset.get("downloads"):
         raise UserError(f"the {name} preset needs the footage and its labels: give --data FOLDER")
-    synthetic = "data" not in preset if data is None else _is_synthetic(data)
+    has_own_layout = any(key in preset.get("data", {}) for key in ("format", "sources"))
+    synthetic = "data" not in preset if data is None or has_own_layout else _is_synthetic(data)
     layers = [preset] if synthetic else [load_yaml(PRESET_FOLDER / "real_footage.yaml"), preset]
-    if data is not None and "format" not in preset.get("data", {}):
+    if data is not None and not has_own_layout:
         layers += [_scales_layer(data), _detectors_layer(data)]
     return layers
 

@@ -3,41 +3,65 @@
 import heapq
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import lru_cache
 from math import isfinite
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation
 
 from lapbench.core.errors import UserError
+from lapbench.core.progress import say
+from lapbench.video.containers import SYNTHETIC_TAG as SYNTHETIC_TAG
+from lapbench.video.containers import check_length, cut_short, demux, frame_step_s, open_video
+from lapbench.video.containers import check_size as check_size
+from lapbench.video.containers import is_synthetic as is_synthetic
+from lapbench.video.damage import Damage, Hole
+from lapbench.video.pictures import Layout, Picture
 from lapbench.video.skipping import pictures
 
-SYNTHETIC_TAG = "synthetic: made by the lapbench phantom"
-MAX_FPS, MAX_SIDE, MAX_HOURS = 1000, 8192, 24
+MAX_FPS = 1000
 # Timestamps are rounded to the container's clock, which can be as coarse as a millisecond.
 CLOCK_S = 1e-3
-# A whole file may end this far short of the duration in its header.
-SLACK_S = 0.5
 REORDER_DEPTH = 8
 
 
 @dataclass(frozen=True)
 class Frame:
+    """One picture of a recording. Its pixels are converted when they are asked for, by any thread."""
+
     time_s: float
     """Seconds after the first frame."""
     index: int
-    """Position among the source's frames, from 0."""
+    """Position among the source's frames, from 0. Frames that damage has cost are counted."""
     load: Callable[[], np.ndarray]
+    _loaded: list[np.ndarray] = field(default_factory=list, init=False, repr=False, compare=False)
 
-    @cached_property
+    @property
     def image(self) -> np.ndarray:
         """(height, width, 3) uint8: RGB, upright, square pixels."""
-        return self.load()
+        if not self._loaded:  # In Python 3.11, `cached_property` would make all threads wait on one lock.
+            self._loaded.append(self.load())
+        return self._loaded[0]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """(width, height) of `image`."""
+        if isinstance(self.load, Picture):
+            return self.load.layout.size
+        return self.image.shape[1], self.image.shape[0]
+
+    def resized(self, size: tuple[int, int], grey: bool = False) -> np.ndarray:
+        """The picture at `size`, (width, height), by area averaging: uint8 (height, width, 3), or (height, width)."""
+        if isinstance(self.load, Picture):
+            return self.load.convert(size, "gray" if grey else "rgb24", Interpolation.AREA)
+        from lapbench.core.opencv import cv2, resize
+
+        image = resize(self.image, size)
+        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if grey else image
 
 
 def nearest(frames: Iterable[Frame], fps: float | None) -> Iterator[Frame]:
@@ -47,124 +71,108 @@ def nearest(frames: Iterable[Frame], fps: float | None) -> Iterator[Frame]:
         return
     if not (isfinite(fps) and 0 < fps <= MAX_FPS):
         raise UserError(f"fps must be above 0 and at most {MAX_FPS}, not {fps}")
-    sample, before = 0, None
+    sample = 0
+    before: Frame | None = None
     for frame in frames:
-        while (wanted_s := sample / fps) <= frame.time_s + CLOCK_S:
-            earlier = before is not None and wanted_s - before.time_s <= frame.time_s - wanted_s + 1e-9
-            yield before if before and earlier else frame
+        while sample / fps <= frame.time_s + CLOCK_S:
+            wanted_s = sample / fps
+            if before is not None and wanted_s - before.time_s <= frame.time_s - wanted_s + 1e-9:
+                yield before
+            else:
+                yield frame
             sample += 1
         before = frame
 
 
-def check_size(path: Path, width: int, height: int) -> None:
-    if max(width, height) > MAX_SIDE:
-        raise UserError(f"{path}: is {width}×{height} pixels, and the limit is {MAX_SIDE} on a side")
+def describe_hole(path: Path, hole: Hole) -> str:
+    """A sentence for the user."""
+    return f"{path}: is damaged from {hole.start_s:.2f} s to {hole.end_s:.2f} s; that time is not measured."
 
 
-@contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    if not path.is_file():
-        raise UserError(f"{path}: no such video file")
-    try:
-        # A playlist can pose as a video; the whitelist keeps it from reaching the network.
-        container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="replace")
-    except av.FFmpegError as error:
-        raise UserError(f"{path}: cannot be read as a video ({error.strerror})") from None
-    with container:
-        stream = container.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
-            raise UserError(f"{path}: holds no video that can be decoded")
-        check_size(path, stream.width, stream.height)
-        if (hours := (container.duration or 0) / av.time_base / 3600) > MAX_HOURS:
-            raise UserError(f"{path}: lasts {hours:.0f} hours, and the limit is {MAX_HOURS}")
-        yield container, stream
+@lru_cache(1024)
+def _say_once(message: str) -> None:
+    say(message)
 
 
-def is_synthetic(path: Path) -> bool:
-    """Whether the phantom made this video. Anything without its tag counts as real."""
-    with open_video(path) as (container, _):
-        return SYNTHETIC_TAG in container.metadata.values()
-
-
-def cut_short(path: Path, reached_s: float) -> UserError:
-    return UserError(f"{path}: is damaged or cut short; it can be read only as far as {reached_s:.1f} s")
-
-
-def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
-    """The stream's packets. Raises EOFError if the file ends before its header says it does."""
-    start_s = (container.start_time or 0) / av.time_base
-    promised_s = (container.duration or 0) / av.time_base
-    if container.format.name == "avi" and stream.time_base:  # FFmpeg shrinks a cut AVI's duration to fit the file.
-        promised_s = float(stream.frames * stream.time_base)
-    elif "matroska" not in container.format.name:  # Matroska's duration is an end time already.
-        promised_s += start_s
-    end_s = None
-    for packet in container.demux():
-        stamp = packet.pts if packet.pts is not None else packet.dts
-        if stamp is not None and packet.time_base:
-            end_s = max(end_s or 0.0, float((stamp + (packet.duration or 0)) * packet.time_base))
-        if packet.stream.index == stream.index:
-            yield packet
-    step_s = 1 / float(stream.average_rate or 25)
-    if end_s is not None and end_s < promised_s - max(SLACK_S, 1.5 * step_s):
-        raise EOFError
-
-
-def scan(path: Path) -> None:
-    """Reads a video to its end without decoding it, which is enough to tell that it was cut short."""
+def scan(path: Path) -> list[Hole]:
+    """Reads a video to its end without decoding it. Refuses one that is cut short, and finds most holes."""
     with open_video(path) as (container, stream):
-        last = first = stream.start_time or 0
+        damage = Damage(stream)
+        tick_s = float(stream.time_base or 1)
+        stamps: list[tuple[float, bool]] = []
         try:
-            for packet in packets(container, stream):
-                last = max(last, packet.pts or packet.dts or 0)
+            for packet in damage.sound(demux(container, stream)):
+                stamp = packet.pts if packet.pts is not None else packet.dts
+                if stamp is not None and not packet.is_discard:
+                    stamps.append((stamp * tick_s, packet.is_keyframe))
         except (av.FFmpegError, EOFError):
-            raise cut_short(path, float((last - first) * (stream.time_base or 0))) from None
+            raise cut_short(path, max(stamps)[0] - min(stamps)[0] if stamps else 0) from None
+    stamps.sort()
+    check_length(path, stamps[-1][0] - stamps[0][0] if stamps else 0)
+    for stamp_s, is_key in stamps:
+        damage.number(stamp_s, 0, is_key=is_key)
+    damage.finish()
+    for hole in damage.holes:
+        _say_once(describe_hole(path, hole))
+    return damage.holes
 
 
 def _stamped(
-    container: InputContainer, stream: av.VideoStream, fps: float | None
+    container: InputContainer, stream: av.VideoStream, fps: float | None, damage: Damage
 ) -> Iterator[tuple[float, int, av.VideoFrame]]:
-    """Times, indices and pictures in display order. AVI stamps them in decoding order, so the stamps are sorted."""
-    step_s, tick_s = 1 / float(stream.guessed_rate or 25), stream.time_base or 1
-    waiting: deque[tuple[int, av.VideoFrame]] = deque()
-    stamps: list[float] = []
-    stamp, index = -step_s, -1
-    for skipped, picture in pictures(packets(container, stream), stream, fps):
-        stamp = stamp + step_s if picture.pts is None else float(picture.pts * tick_s)
-        heapq.heappush(stamps, stamp)
-        waiting.append((index := index + 1 + skipped, picture))
-        if len(waiting) > REORDER_DEPTH:
-            yield heapq.heappop(stamps), *waiting.popleft()
-    yield from ((stamp, *rest) for stamp, rest in zip(sorted(stamps), waiting, strict=True))
+    """Pictures in display order, each after its timestamp and the number left out before it.
 
-
-def _upright(picture: av.VideoFrame, size: tuple[int, int], reformatter: VideoReformatter) -> np.ndarray:
-    image = reformatter.reformat(picture, *size, format="rgb24", threads=1).to_ndarray()
-    return np.ascontiguousarray(np.rot90(image, round(picture.rotation / 90)))
-
-
-def decode(path: Path, fps: float | None = None) -> Iterator[Frame]:
-    """Every frame of a video or, with `fps`, at least those that `nearest` takes at that rate.
-
-    Pixels are converted only for frames whose image is asked for.
+    AVI stamps pictures in decoding order, so the stamps are sorted.
     """
-    reformatter = VideoReformatter()
+    step_s = frame_step_s(stream)
+    tick_s = stream.time_base or 1
+    waiting: deque[tuple[int, av.VideoFrame]] = deque()
+    stamps_s: list[float] = []
+    stamp_s = -step_s
+    for skipped, picture in pictures(damage.sound(demux(container, stream)), stream, fps, damage.note_loss):
+        stamp_s = stamp_s + step_s if picture.pts is None else float(picture.pts * tick_s)
+        heapq.heappush(stamps_s, stamp_s)
+        waiting.append((skipped, picture))
+        if len(waiting) > REORDER_DEPTH:
+            yield heapq.heappop(stamps_s), *waiting.popleft()
+    while waiting:
+        yield heapq.heappop(stamps_s), *waiting.popleft()
+
+
+def decode(path: Path, fps: float | None = None, holes: list[Hole] | None = None) -> Iterator[Frame]:
+    """Every sound frame of a video or, with `fps`, at least those that `nearest` takes at that rate.
+
+    The holes of a damaged file are told to the user, and at the end added to `holes`.
+    """
     with open_video(path) as (container, stream):
-        # Frame threads swallow the error from a damaged last packet; `packets` catches a file that ends early.
         stream.thread_type = "AUTO"
-        first_s, time_s, size = None, 0.0, (0, 0)
+        damage = Damage(stream)
+        layout: Layout | None = None
+        time_s = 0.0
         try:
-            for stamp, index, picture in _stamped(container, stream, fps):
-                if first_s is None:
-                    first_s = stamp
-                    size = (round(picture.width * (stream.sample_aspect_ratio or 1)), picture.height)
-                elif stamp - first_s < time_s - CLOCK_S:
+            for stamp_s, skipped, picture in _stamped(container, stream, fps, damage):
+                known_holes = len(damage.holes)
+                index = damage.number(stamp_s, skipped, is_key=picture.key_frame)
+                if index is None or damage.origin_s is None:
+                    continue
+                if len(damage.holes) > known_holes:
+                    _say_once(describe_hole(path, damage.holes[-1]))
+                since_origin_s = stamp_s - damage.origin_s
+                if layout is None:
+                    layout = Layout.of(picture, stream)
+                elif since_origin_s < time_s - CLOCK_S:
                     raise UserError(f"{path}: its timestamps run backwards at {time_s:.1f} s")
-                elif stamp - first_s <= time_s + 1e-6:
+                elif since_origin_s <= time_s + 1e-6:
                     continue  # A second picture for the same instant is never shown.
-                time_s = round(stamp - first_s, 6)
-                yield Frame(time_s, index, partial(_upright, picture, size, reformatter))
+                time_s = round(since_origin_s, 6)
+                check_length(path, time_s)
+                yield Frame(time_s, index, Picture(picture, layout))
         except (av.FFmpegError, EOFError):
             raise cut_short(path, time_s) from None
-        if first_s is None:
-            raise UserError(f"{path}: holds no frames")
+    if layout is None:
+        raise UserError(f"{path}: holds no frames")
+    damage.finish()
+    for hole in damage.holes[-1:]:
+        _say_once(describe_hole(path, hole))
+    if holes is not None:
+        holes += damage.holes

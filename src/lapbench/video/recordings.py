@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -14,23 +15,41 @@ from PIL import Image
 from lapbench.core.errors import UserError
 from lapbench.core.files import digest, digest_files
 from lapbench.video import decord_reader, frames
+from lapbench.video.containers import MAX_SIDE, check_size
+from lapbench.video.damage import Hole
 from lapbench.video.frames import Frame
 
 Reader = Literal["pyav", "decord"]
 BLACK = 24
 
 
-def _read_still(path: Path) -> np.ndarray:
+@contextmanager
+def _open_still(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
-            frames.check_size(path, *image.size)
-            return np.array(image.convert("RGB"))
-    except (OSError, Image.DecompressionBombError):
+            check_size(path, *image.size)
+            yield image
+    except Image.DecompressionBombError:
+        raise UserError(f"{path}: is too large a picture; the limit is {MAX_SIDE} pixels on a side") from None
+    except (OSError, SyntaxError, ValueError):
         raise UserError(f"{path}: cannot be read as an image") from None
+
+
+def still_size(path: Path) -> tuple[int, int]:
+    """(width, height), from the header alone."""
+    with _open_still(path) as image:
+        return image.size
+
+
+def _read_still(path: Path) -> np.ndarray:
+    with _open_still(path) as image:
+        return np.array(image.convert("RGB"))
 
 
 @dataclass(frozen=True)
 class Recording:
+    """The footage of one case, and the time of it that counts."""
+
     path: Path
     """The video or its first part, or the folder that holds the stills."""
     later_parts: tuple[Path, ...] = ()
@@ -43,19 +62,30 @@ class Recording:
 
     @property
     def files(self) -> list[Path]:
+        """In the order of time."""
         return [self.stills[number] for number in sorted(self.stills)] or [self.path, *self.later_parts]
 
     def _joined(self, reader: Reader, fps: float | None) -> Iterator[Frame]:
         """Each part goes on one frame after the end of the one before."""
-        start_s, start, shape = 0.0, 0, None
+        start_s = 0.0
+        start_index = 0
+        size = None
         for path in self.files:
-            last_s, step_s = 0.0, 0.0
-            for frame in decord_reader.decode(path) if reader == "decord" else frames.decode(path, fps):
-                if self.later_parts and not frame.index and (shape := shape or frame.image.shape) != frame.image.shape:
-                    raise UserError(f"{path}: has another frame size than {self.path}, so it is no part of that video")
-                yield Frame(round(start_s + frame.time_s, 6), start + frame.index, frame.load)
-                last_s, step_s = frame.time_s, frame.time_s - last_s
-            start_s, start = start_s + last_s + (step_s or 1 / 25), start + frame.index + 1
+            holes: list[Hole] = []
+            last = before_last = None
+            for frame in decord_reader.decode(path) if reader == "decord" else frames.decode(path, fps, holes):
+                if self.later_parts and last is None:
+                    size = size or frame.size
+                    if frame.size != size:
+                        raise UserError(f"{path}: has another frame size than {self.path}, so it is no part of it")
+                yield Frame(round(start_s + frame.time_s, 6), start_index + frame.index, frame.load)
+                before_last = last
+                last = frame
+            assert last is not None  # Both readers refuse a video with no frames.
+            step_s = (last.time_s - before_last.time_s) / (last.index - before_last.index) if before_last else 1 / 25
+            end_s = max([last.time_s + step_s, *(hole.end_s for hole in holes)])
+            start_s += end_s
+            start_index += last.index + round((end_s - last.time_s) / step_s)
 
     def every_frame(self, reader: Reader = "pyav", fps: float | None = None) -> Iterator[Frame]:
         """With `fps`, some frames that are not the nearest to a sample at that rate are left out."""
@@ -73,61 +103,80 @@ class Recording:
         """The frames that count and are sampled at `fps`, each once and marked True. With `between`, the others too."""
         passed: deque[Frame] = deque()
 
-        def noted() -> Iterator[Frame]:
+        def remembered() -> Iterator[Frame]:
             for frame in self.every_frame(fps=None if between else fps):
-                passed.extend([frame] * between)
+                if between:
+                    passed.append(frame)
                 yield frame
 
-        samples = frames.nearest(noted(), fps)
+        samples = frames.nearest(remembered(), fps)
         if self.stills and fps is not None:  # Stills have gaps, so the nearest to a sample may be far away.
-            samples = (next(run) for _, run in groupby(noted(), lambda f: int(f.time_s * fps + 1e-6)))
-        given = False
-        for sample in (next(run) for _, run in groupby(samples, lambda frame: frame.index)):
+            samples = (next(run) for _, run in groupby(remembered(), lambda frame: int(frame.time_s * fps + 1e-6)))
+        has_begun = False
+        for _, repeats in groupby(samples, lambda frame: frame.index):
+            sample = next(repeats)
             while passed and passed[0].index <= sample.index:
-                if (frame := passed.popleft()) is not sample and given and self.counts(frame):
+                frame = passed.popleft()
+                if frame is not sample and has_begun and self.counts(frame):
                     yield frame, False
             if self.counts(sample):
-                given = True
+                has_begun = True
                 yield sample, True
-        if not given:
+        if not has_begun:
             raise UserError(f"{self.path}: nothing is left of it after its start_s and its excluded intervals")
 
     def distinct_frames(self, fps: float | None) -> Iterator[Frame]:
+        """The frames that count and are sampled at `fps`, each once."""
         return (frame for frame, _ in self.marked_frames(fps, between=False))
 
     def size(self) -> tuple[int, int]:
-        height, width, _ = next(self.every_frame()).image.shape
-        return width, height
+        """(width, height) of the first frame."""
+        return next(self.every_frame()).size
 
     def frames_at(
         self, indices: Iterable[int], size: Iterable[int] | None = None, *, between: bool = False
     ) -> Iterator[Frame]:
         """The frames with these source indices, in order. Decoding stops at the last.
 
-        `size` is the one that boxes assume. With `between`, all other frames up to the last come too.
+        `size` is the one that boxes assume. With `between`, all other frames up to the last come too. A frame that
+        damage has cost is left out.
         """
-        if size is not None and (stated := tuple(size)) != self.size():
-            raise UserError(f"{self.path}: its frames are not {stated[0]}×{stated[1]}, as the box table says")
+        if size is not None:
+            width, height = size
+            if (width, height) != self.size():
+                raise UserError(f"{self.path}: its frames are not {width}×{height}, as the box table says")
         wanted = set(indices)
         if not wanted:
             return
+        last_wanted = max(wanted)
         for frame in self.every_frame():
-            if between or frame.index in wanted:
+            if frame.index in wanted or (between and frame.index < last_wanted):
                 wanted.discard(frame.index)
                 yield frame
-                if not wanted:
-                    return
-        raise UserError(f"{self.path}: has no frame {min(wanted)}, which the box table names")
+            if frame.index >= last_wanted:
+                break
+        if not self.stills:
+            wanted = {index for index in wanted if not 0 <= index < frame.index}
+        if wanted and (self.stills or not self._ends_in_a_hole()):
+            raise UserError(f"{self.path}: has no frame {min(wanted)}, which the box table names")
 
-    def validate(self) -> None:
-        """Refuses footage that is cut short or all black, before any work is spent on it."""
-        for path in [] if self.stills else self.files:
-            frames.scan(path)
+    def _ends_in_a_hole(self) -> bool:
+        holes: list[Hole] = []
+        (last,) = deque(frames.decode(self.files[-1], None, holes), maxlen=1)
+        return any(hole.end_s > last.time_s for hole in holes)
+
+    def validate(self) -> list[str]:
+        """Refuses footage that is cut short or all black, before any work is spent on it. Returns a note a hole."""
+        videos = [] if self.stills else self.files
+        notes = [frames.describe_hole(path, hole) for path in videos for hole in frames.scan(path)]
         if all(frame.image[::4, ::4].max() < BLACK for frame in self.every_frame()):
             raise UserError(f"{self.path}: is black from start to end")
+        return notes
 
     def is_synthetic(self) -> bool:
+        """Whether the phantom made it."""
         return not self.stills and frames.is_synthetic(self.path)
 
     def digest(self) -> str:
+        """A hash of the files' contents."""
         return digest(sorted(self.stills), digest_files(self.files))

@@ -2,11 +2,13 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from math import floor, inf
 
 import av
+
+from lapbench.video.containers import is_format
 
 # A picture's neighbours in time are sought among this many packets on either side.
 REACH = 16
@@ -38,26 +40,67 @@ def _marked(packets: Iterable[av.Packet], first: int, tick_s: float, fps: float)
             yield due, true_stamps and _spare(time_s, times_s, fps)
 
 
+class _Decoder:
+    """Goes on after a packet that it cannot decode, and holds back a picture that it had to patch up."""
+
+    def __init__(self, stream: av.VideoStream, note_loss: Callable[[float | None], None]) -> None:
+        self._codec = stream.codec_context
+        self._tick_s = float(stream.time_base or 1)
+        self._note_loss = note_loss
+        self._trusts_flags: bool | None = None
+
+    def _lose(self, stamp: int | None) -> None:
+        self._note_loss(None if stamp is None else stamp * self._tick_s)
+
+    def decode(self, packet: av.Packet) -> list[av.VideoFrame]:
+        try:
+            decoded = self._codec.decode(packet)
+        except av.error.MemoryError:
+            raise
+        except av.FFmpegError:
+            self._lose(packet.pts)
+            return []
+        whole = []
+        for picture in decoded:
+            if self._trusts_flags is None:  # A recorder's harmless quirk can have every picture flagged.
+                self._trusts_flags = not picture.is_corrupt
+            if picture.is_corrupt and self._trusts_flags:
+                self._lose(picture.pts)
+            else:
+                whole.append(picture)
+        return whole
+
+
 def pictures(
-    packets: Iterator[av.Packet], stream: av.VideoStream, fps: float | None
+    packets: Iterator[av.Packet],
+    stream: av.VideoStream,
+    fps: float | None,
+    note_loss: Callable[[float | None], None],
 ) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Pictures in display order, each with the number left out just before it."""
-    codec, opening = stream.codec_context, list[av.VideoFrame]()
-    while not opening and (packet := next(packets, None)) is not None:
-        opening = codec.decode(packet)
+    """Pictures in display order, each with the number left out just before it.
+
+    `note_loss` is called with the rough timestamp, in seconds, of each picture that damage costs.
+    """
+    codec = stream.codec_context
+    decoder = _Decoder(stream, note_loss)
+    opening: list[av.VideoFrame] = []
+    for packet in packets:
+        opening = decoder.decode(packet)
+        if opening:
+            break
     yield from ((0, picture) for picture in opening)
     # Here a packet is one picture. In HEVC, one marked as unreferenced can still serve a higher temporal layer.
-    suits = codec.name == "h264" and {"mp4", "matroska"} & set(stream.container.format.name.split(","))
+    suits = codec.name == "h264" and is_format(stream.container, "mp4", "matroska")
     if not (fps and suits and opening and opening[0].pts is not None and not opening[0].interlaced_frame):
-        yield from ((0, picture) for packet in packets for picture in codec.decode(packet))
+        yield from ((0, picture) for packet in packets for picture in decoder.decode(packet))
         return
     spare: list[int] = []
     for packet, unwanted in _marked(packets, opening[0].pts, float(stream.time_base or 1), fps):
         codec.skip_frame = "NONREF" if unwanted else "DEFAULT"
         if unwanted:
             heapq.heappush(spare, packet.pts or 0)
-        for picture in codec.decode(packet):
+        for picture in decoder.decode(packet):
             passed = []
             while spare and spare[0] <= (picture.pts or 0):
                 passed.append(heapq.heappop(spare))
-            yield len(passed) - (picture.pts in passed), picture
+            yield sum(stamp != picture.pts for stamp in passed), picture
