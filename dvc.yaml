@@ -249,6 +249,7 @@ stages:
     cmd: python -m stages.holdout ${item.detector} ${item.holdout}
     params: [holdout]
     deps:
+      - work/data/boxed.json
       - work/data/boxes.parquet
       - work/code/holdout.json
     outs:

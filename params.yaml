@@ -27,9 +27,10 @@ run:                          # No stage tracks this section.
 
 data:
   folder: work/phantom/demo   # remote://data for your own, set by `lapbench init --data`
-  format: lapbench            # of the boxes: lapbench, voc, yolo, coco, m2cai16, cholec80_boxes, cholectrack20
+  format: lapbench            # of the boxes: lapbench finds it out; docs/formats.md lists the others
   stills_fps: 25              # the frame rate that numbers such as v02_000400.jpg count in
   terms: not stated           # the data's terms of use, which detectors carry with them
+  sources: {}                 # several data sets in the folder, each with its format, site and labels: docs/formats.md
 
 phantom:
   seed: 0
@@ -140,7 +141,7 @@ tools: [grasper, bipolar, hook, scissors, clipper, irrigator, specimen_bag]
 
 holdout:
   seed: 0
-  val: 0.15                   # a share of the operations, a list of cases, or `published`
+  val: 0.15                   # a share of the operations, `published`, or a list of cases, site:NAME and source:NAME
   test: 0.25
   fps: 1                      # labelled frames used per second, for training and mAP
 
