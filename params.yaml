@@ -32,6 +32,18 @@ data:
   terms: not stated           # the data's terms of use, which detectors carry with them
   sources: {}                 # several data sets in the folder, each with its format, site and labels: docs/formats.md
 
+status:                       # when a picture shows nothing to measure; shares are of the view
+  least_lit: 0.1              # of the frame; with less there is no signal
+  tissue_redness: 0.05        # red's lead over green and blue, as a share of the brightest; higher finds less tissue
+  least_tissue: 0.01          # with less, the scope is outside the body
+  most_drapes: 0.3            # with more blue or green, the scope is outside the body
+  trocar_wall: 0.6            # of the rim, that is pale and smooth; higher finds fewer trocars
+  trocar_roundness: 0.5       # share of its enclosing circle that the opening fills; higher finds fewer trocars
+  body_share: 0.1             # of the time; a recording that shows a body for less is of a box trainer
+  vote_s: 0.5                 # pictures this near vote on the status; higher ignores longer glimpses
+  frozen_s: 1                 # a picture that stands still for this long is frozen
+  frozen_change: 1.5          # grey levels; higher takes more noise for standing still
+
 phantom:
   seed: 0
   cases: 100
