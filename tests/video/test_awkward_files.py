@@ -65,7 +65,7 @@ def test_a_damaged_middle_is_a_reported_hole(tmp_path, capsys, name, first_lost)
     start, end = places[first_lost][0], places[first_lost + 14][0]
     overwrite(path, start - 3 * (name == "a.mkv"), bytes(end - start))
     holes = assert_true_around_holes(path, 2 * KEY_EVERY)
-    assert scan(path)[-1].end_s == holes[-1].end_s <= 3
+    assert scan(path).holes[-1].end_s == holes[-1].end_s <= 3
     assert f"{name}: is damaged from 1." in capsys.readouterr().err
 
 
@@ -79,14 +79,14 @@ def test_one_damaged_packet_costs_only_the_frames_built_on_it(tmp_path, name, co
     assert all(read_clock(frame.image) == frame.time_s == frame.index / 25 for frame in read_frames(path, 2))
     assert len(list(Recording(path).frames_at(range(100)))) == len(list(read_frames(path)))
     if codec == "libx264":
-        assert "is damaged from" in Recording(path).validate()[0]
+        assert "is damaged from" in Recording(path).validate().notes[0]
 
 
 def test_a_varying_rate_is_no_damage_and_damage_in_it_keeps_the_numbers(tmp_path):
     numbers = [*range(30), *range(30, 130, 20), *range(130, 200, 2)]
     for name in ("a.ts", "a.mkv", "a.mp4"):
         path = write(tmp_path / name, numbers)
-        assert [frame.index for frame in read_frames(path)] == list(range(len(numbers))) and not scan(path)
+        assert [frame.index for frame in read_frames(path)] == list(range(len(numbers))) and not scan(path).holes
     position, size = packet_places(path)[25]
     overwrite(path, position, bytes(size))
     assert_true_around_holes(path, KEY_EVERY, numbers)
@@ -95,8 +95,12 @@ def test_a_varying_rate_is_no_damage_and_damage_in_it_keeps_the_numbers(tmp_path
 def test_a_part_that_ends_in_a_hole_does_not_shift_the_next(tmp_path):
     first = write(tmp_path / "1.mp4", range(50))
     overwrite(first, packet_places(first)[25][0], bytes(20))
-    frames = Recording(first, (write(tmp_path / "2.mp4", range(50, 60), start=-50),)).every_frame()
-    assert [(frame.index, frame.time_s) for frame in frames] == [(n, n / 25) for n in [*range(25), *range(50, 60)]]
+    recording = Recording(first, (write(tmp_path / "2.mp4", range(50, 60), start=-50),))
+    kept = [*range(25), *range(50, 60)]
+    assert [(frame.index, frame.time_s) for frame in recording.every_frame()] == [(n, n / 25) for n in kept]
+    timing = recording.timing()
+    assert (timing.duration_s, timing.holes) == (2.4, [(1, 2)])
+    assert timing.times_s == pytest.approx([n / 25 if n in kept else np.nan for n in range(60)], nan_ok=True)
 
 
 @pytest.mark.parametrize(("name", "codec"), [("ts", "libx264"), ("mpg", "mpeg2video")])
@@ -106,7 +110,7 @@ def test_joined_streams_go_on_where_the_clock_starts_again(tmp_path, name, codec
     path = tmp_path / f"joined.{name}"
     path.write_bytes(b"".join(part.read_bytes() for part in parts))
     found = [(frame.index, frame.time_s, read_clock(frame.image)) for frame in read_frames(path)]
-    assert found == [(number, number / 25, number / 25) for number in range(50)] and not scan(path)
+    assert found == [(number, number / 25, number / 25) for number in range(50)] and not scan(path).holes
 
 
 def test_a_cut_file_is_refused_although_its_timecode_track_is_whole(tmp_path):
@@ -123,7 +127,7 @@ def test_a_cut_file_is_refused_although_its_timecode_track_is_whole(tmp_path):
 @pytest.mark.parametrize(("name", "codec"), [("a.wmv", "wmv2"), ("a.mkv", "libx264"), ("a.mp4", "libx264")])
 def test_a_whole_file_whose_clock_starts_late_is_read(tmp_path, name, codec):
     path = write(tmp_path / name, range(30), codec, start=250)
-    assert [frame.time_s for frame in read_frames(path)] == pytest.approx(np.arange(30) / 25) and not scan(path)
+    assert [frame.time_s for frame in read_frames(path)] == pytest.approx(np.arange(30) / 25) and not scan(path).holes
 
 
 @pytest.mark.parametrize("linear", [(x, 0, 0, y) for x in (1, -1) for y in (1, -1)] + [(0, 1, 1, 0), (0, -1, -1, 0)])

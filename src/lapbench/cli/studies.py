@@ -7,6 +7,7 @@ import typer
 
 from lapbench import api
 from lapbench.cli.app import app
+from lapbench.core.errors import UserError
 from lapbench.study.template import preset_names
 
 
@@ -14,11 +15,15 @@ from lapbench.study.template import preset_names
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     preset: Annotated[str, typer.Option(help=f"One of {', '.join(preset_names())}.", metavar="NAME")] = "demo",
-    data: Annotated[Path | None, typer.Option(help="Your footage and labels, read in place.", metavar="PATH")] = None,
+    data: Annotated[
+        list[Path] | None, typer.Option(help="Your footage and labels, read in place.", metavar="PATH")
+    ] = None,
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Refresh an existing study's code.")] = False,
 ) -> None:
     """Make a study: a Git and DVC folder where `dvc repro` runs."""
-    api.init(folder, preset, data, upgrade=upgrade)
+    if data and len(data) > 1:
+        raise UserError("give --data once: put both folders in one, and list them under data.sources in params.yaml")
+    api.init(folder, preset, data[0] if data else None, upgrade=upgrade)
     print(f"The study in {folder} is ready. Run `dvc repro` there.")
 
 

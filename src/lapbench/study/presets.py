@@ -11,7 +11,7 @@ from typing import Any
 from lapbench.core.errors import Problems, UserError, suggest
 from lapbench.core.params import load_yaml
 from lapbench.core.progress import say
-from lapbench.data.formats.registry import label_file
+from lapbench.data.formats.registry import has_boxes, label_file
 from lapbench.data.grades import read_ratings
 from lapbench.study.template import PRESET_FOLDER, TEMPLATE, preset_names
 from lapbench.video.finding import find_recordings
@@ -60,7 +60,7 @@ def _scales_layer(data: Path) -> Layer:
 
 
 def _detectors_layer(data: Path) -> Layer:
-    if label_file(data, "boxes"):
+    if has_boxes(data):
         return {}
-    say(f"{data} has no boxes.csv, so the instrument stages are skipped (detectors: [] in params.yaml).")
+    say(f"{data} has no boxes, so the instrument stages are skipped (detectors: [] in params.yaml).")
     return {"detectors": []}

@@ -78,6 +78,9 @@ class Damage:
         self.holes: list[Hole] = []
         self.origin_s: float | None = None
         """The timestamp of frame 0."""
+        self.duration_s = 0.0
+        self.frame_count = 0
+        """With the lost frames. Both are known after `finish`."""
         self._stream = stream
         self._tick_s = float(stream.time_base or 1)
         self._step_s = frame_step_s(stream)
@@ -209,3 +212,5 @@ class Damage:
         if self._hole_start_s is None and near_loss and self._latest_s > self._previous_s + step_s / 2:
             self._hole_start_s = self._previous_s + step_s
         self._close_hole(self._latest_s + step_s)
+        self.duration_s = round(self._latest_s + step_s - (self.origin_s or 0), 6)
+        self.frame_count = self._index + 1 + len(self._due)

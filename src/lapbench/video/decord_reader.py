@@ -47,7 +47,7 @@ def _frame_times(path: Path) -> np.ndarray:
         raise _refuse(path, "rotated, mirrored or interlaced video")
     if is_untagged_hd(first[0]):
         raise _refuse(path, "the colours of HD video that has no colour tags")
-    if scan(path):
+    if scan(path).holes:
         raise _refuse(path, "a damaged file")
     times = np.sort(stamps) - min(stamps)
     if len(times) > 1 and np.ptp(np.diff(times)) > 1.5 * CLOCK_S:

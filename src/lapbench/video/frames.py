@@ -94,7 +94,20 @@ def _say_once(message: str) -> None:
     say(message)
 
 
-def scan(path: Path) -> list[Hole]:
+@dataclass(frozen=True)
+class Timing:
+    """When a recording's frames are shown, by its packets."""
+
+    times_s: np.ndarray
+    """(frames,): seconds after the first frame, by index. NaN for a lost frame. Empty for stills."""
+    duration_s: float
+    """To the end of the last frame."""
+    holes: list[Hole]
+    notes: list[str]
+    """A sentence for the user on each hole."""
+
+
+def scan(path: Path) -> Timing:
     """Reads a video to its end without decoding it. Refuses one that is cut short, and finds most holes."""
     with open_video(path) as (container, stream):
         damage = Damage(stream)
@@ -107,14 +120,19 @@ def scan(path: Path) -> list[Hole]:
                     stamps.append((stamp * tick_s, packet.is_keyframe))
         except (av.FFmpegError, EOFError):
             raise cut_short(path, max(stamps)[0] - min(stamps)[0] if stamps else 0) from None
+    if not stamps:
+        raise UserError(f"{path}: holds no frames")
     stamps.sort()
-    check_length(path, stamps[-1][0] - stamps[0][0] if stamps else 0)
-    for stamp_s, is_key in stamps:
-        damage.number(stamp_s, 0, is_key=is_key)
+    check_length(path, stamps[-1][0] - stamps[0][0])
+    indices = [damage.number(stamp_s, 0, is_key=is_key) for stamp_s, is_key in stamps]
     damage.finish()
-    for hole in damage.holes:
-        _say_once(describe_hole(path, hole))
-    return damage.holes
+    shown_s = {index: stamp[0] for index, stamp in zip(indices, stamps, strict=True) if index is not None}
+    times_s = np.full(damage.frame_count, np.nan)
+    times_s[list(shown_s)] = np.round(np.array(list(shown_s.values())) - damage.origin_s, 6)
+    notes = [describe_hole(path, hole) for hole in damage.holes]
+    for note in notes:
+        _say_once(note)
+    return Timing(times_s, damage.duration_s, damage.holes, notes)
 
 
 def _stamped(

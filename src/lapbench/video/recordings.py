@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Literal
 
@@ -15,9 +15,9 @@ from PIL import Image
 from lapbench.core.errors import UserError
 from lapbench.core.files import digest, digest_files
 from lapbench.video import decord_reader, frames
-from lapbench.video.containers import MAX_SIDE, check_size
+from lapbench.video.containers import MAX_SIDE, check_size, open_video
 from lapbench.video.damage import Hole
-from lapbench.video.frames import Frame
+from lapbench.video.frames import Frame, Timing
 
 Reader = Literal["pyav", "decord"]
 BLACK = 24
@@ -165,13 +165,33 @@ class Recording:
         (last,) = deque(frames.decode(self.files[-1], None, holes), maxlen=1)
         return any(hole.end_s > last.time_s for hole in holes)
 
-    def validate(self) -> list[str]:
-        """Refuses footage that is cut short or all black, before any work is spent on it. Returns a note a hole."""
-        videos = [] if self.stills else self.files
-        notes = [frames.describe_hole(path, hole) for path in videos for hole in frames.scan(path)]
+    def timing(self) -> Timing:
+        """Reads the files through with nothing decoded, which is fast. Refuses one that is cut short."""
+        if self.stills:
+            return Timing(np.empty(0), (max(self.stills) + 1) / self.stills_fps, [], [])
+        parts = [frames.scan(path) for path in self.files]
+        *starts_s, end_s = accumulate((part.duration_s for part in parts), initial=0.0)
+        placed = list(zip(starts_s, parts, strict=True))
+        return Timing(
+            np.concatenate([start_s + part.times_s for start_s, part in placed]),
+            end_s,
+            [Hole(start_s + hole.start_s, start_s + hole.end_s) for start_s, part in placed for hole in part.holes],
+            [note for part in parts for note in part.notes],
+        )
+
+    def stored_size(self) -> tuple[int, int]:
+        """(width, height) before the pixels are made square and the picture is turned upright."""
+        if self.stills:
+            return still_size(self.files[0])
+        with open_video(self.path) as (_, stream):
+            return stream.width, stream.height
+
+    def validate(self) -> Timing:
+        """Refuses footage that is cut short or all black, before any work is spent on it."""
+        timing = self.timing()
         if all(frame.image[::4, ::4].max() < BLACK for frame in self.every_frame()):
             raise UserError(f"{self.path}: is black from start to end")
-        return notes
+        return timing
 
     def is_synthetic(self) -> bool:
         """Whether the phantom made it."""
