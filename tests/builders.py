@@ -31,6 +31,7 @@ def write_video(
         container.metadata.update(tags)
         images = list(map(clock_image, times_s)) if images is None else images
         stream = container.add_stream(codec, rate, {"preset": "veryfast"} if codec == "libx264" else {}, pix_fmt=pixels)
+        stream.codec_context.colorspace = 6  # BT.601, which PyAV converts with.
         stream.height, stream.width = images[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)

@@ -13,7 +13,6 @@ download:
       members: [train_seg/*.jpg, val_seg/*.jpg, semseg/*.png]
 data:
   folder: work/download/instruments
-  format: lapbench  # Not used: each source names its own.
   terms: m2cai16-tool-locations, Endoscapes and Cholec80; non-commercial, CC BY-NC-SA 4.0
   sources:
     m2cai16:

@@ -21,6 +21,7 @@ from lapbench.detection.settings import params_of as detector_params
 from lapbench.difficulty import settings as difficulty
 from lapbench.motion.settings import MotionParams
 from lapbench.phantom.operation import PhantomParams
+from lapbench.scene.status import StatusParams
 from lapbench.study.stage import cache_folder, data_folder
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.benchmark import candidates
@@ -77,6 +78,7 @@ SECTIONS: dict[str, Any] = {
     "tuning": dict[str, dict[str, list[Any]]],
     "tracking": TrackingParams,
     "motion": MotionParams,
+    "status": StatusParams,
 }
 # Each name in a list needs its entry in these sections.
 ENTRIES = {
