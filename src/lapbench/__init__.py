@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from lapbench.api import *  # noqa: F403
 
 telemetry.switch_off()
+telemetry.let_idle_threads_sleep()
 
 
 def __getattr__(name: str) -> Any:

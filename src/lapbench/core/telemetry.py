@@ -4,7 +4,13 @@ import os
 import sys
 
 
+def let_idle_threads_sleep() -> None:
+    """OpenMP's threads spin while they wait. Beside other work, they take the core from the thread they wait for."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def switch_off() -> None:
+    """Turns off every dependency's telemetry, update checks and self-installs."""
     os.environ.update(
         DVC_NO_ANALYTICS="1",
         HF_HUB_DISABLE_TELEMETRY="1",

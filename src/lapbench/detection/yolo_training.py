@@ -52,7 +52,7 @@ def train_yolo(
         trainer = yolo.trainer(
             hardware,
             model=f"{architecture}.yaml",
-            pretrained=str(fetch(params.weights).resolve()) if params.weights else False,
+            pretrained=str(fetch(params.weights).absolute()) if params.weights else False,
             data=str(folder / "data.yaml"),
             project=str(folder),
             **params.model_dump(exclude={"weights", "lr"}),
