@@ -387,14 +387,17 @@ stages:
 
   report:
     cmd: python -m stages.report
-    params: [scales, ablations, detectors, holdouts, phantoms]
+    params: [scales, ablations, detectors, holdouts, phantoms, trust]
     deps:
       - results
+      - models
+      - work/data
       - work/code/report.json
     outs:
       - reports/index.html
       - reports/tables
       - reports/figures
+      - reports/methods
       - reports/plots
     metrics:
       - reports/validation.json:

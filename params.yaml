@@ -236,3 +236,15 @@ motion:
     shaft_mm_by_tool: {}      # such as {clipper: 10}
     view_angle_deg: 70        # the endoscope's, for depth
     holding_tools: [grasper, specimen_bag]   # these do not count in tool changes
+
+trust:                        # a case that fails one of these is marked, and counts in no rank or correlation
+  min_counted_s: 10           # of video; higher marks longer cases
+  min_measured_share: 0.6     # of the instruments' time in view; higher marks more cases
+  max_doubtful_share: 0.5     # of that time, in weak or brief appearances; higher marks fewer cases
+
+review:                       # what `lapbench review` shows as doubtful, and how it spreads marks
+  low_score: 0.3              # an appearance with a lower mean score is weak; higher doubts more
+  brief_s: 1                  # a shorter appearance is brief, and a gap of half this is shown; higher doubts more
+  gap_s: 2                    # unseen for longer, an instrument has left the view; higher takes more for gaps
+  leap_speed: 2               # picture widths per second; higher doubts fewer leaps
+  spread_s: 2                 # a mark is followed this far before and after; higher gives more labels, and more drift

@@ -42,7 +42,7 @@ def test_every_setting_but_run_is_tracked(params):
     keys = [ITEM.sub(r"\\w+", key) for stage in STAGES.values() for key in stage.get("params", [])]
     keys += [entry["foreach"][2:-1] for entry in GRAPH.values() if "foreach" in entry]
     untracked = {leaf for leaf in leaves(params.values) if not any(re.match(rf"{key}(\.|$)", leaf) for key in keys)}
-    assert untracked == {"format", *leaves({"run": params.values["run"]})}
+    assert untracked == {"format", *leaves({key: params.values[key] for key in ("run", "review")})}
 
 
 @pytest.mark.parametrize(

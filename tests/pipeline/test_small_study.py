@@ -36,7 +36,7 @@ def test_everything_says_synthetic(study):
     reports = study.root / "reports"
     texts = [*reports.glob("tables/*"), *reports.glob("plots/*"), reports / "validation.json", reports / "index.html"]
     assert len(texts) > 15 and all("synthetic" in path.read_text() for path in texts)
-    assert not re.search(r'(src|href)="(?!data:)', (reports / "index.html").read_text())
+    assert not re.search(r'src="(?!data:)|href="(?!data:|#|tables/|figures/|methods/)', (reports / "index.html").read_text())
     assert "synthetic" in study.run("dvc", "plots", "show", "--json")
 
 
@@ -74,7 +74,7 @@ def test_models_of_the_phantom_leave_real_video_alone(study, cli, tmp_path):
     )
     for option in (("--study", study.root), ("--weights", weights)):
         assert cli("analyze", video, "--out", "out", *option)[0] == 0
-        assert [path.name for path in (tmp_path / "out").iterdir()] == ["index.html"]
+        assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["index.html"]
         page = (tmp_path / "out/index.html").read_text()
         assert "Train a detector" in page and "Train SurgPrOD" in page and "<table" not in page
         status, _, error = cli("detect", video, "--out", "b.csv", *option)

@@ -1,131 +1,283 @@
-"""Writes a page for each case and one for the cohort."""
+"""Writes a page for each case and one for the cohort, from the cases' stored results and the corrections."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
+from lapbench.analysis.corrections import CHECKED, Corrected, Correction, apply_corrections, corrections_in
+from lapbench.analysis.doubts import ReviewParams
+from lapbench.analysis.store import GRADES, MOTION, GradesRecord, MotionRecord, Record, StoredMotion
+from lapbench.analysis.views import motion_view
+from lapbench.core.errors import some
 from lapbench.core.files import write_json
-from lapbench.data.boxes import present
-from lapbench.motion.apm import Measured
-from lapbench.motion.heatmap import heat_map
-from lapbench.motion.skill import correlations, figures_of
-from lapbench.report.case import detail_section, instrument_names, overview_section, timeline_section
-from lapbench.report.cohort import cohort_section, skill_section, terms_of
-from lapbench.report.overlay import write_overlay
-from lapbench.report.page import ReportSection, write_page, write_parts
-from lapbench.video.recordings import Recording
+from lapbench.core.outputs import HIDDEN
+from lapbench.data.boxes import write_boxes
+from lapbench.motion.skill import correlations
+from lapbench.report.case import corrections_section, overview_section
+from lapbench.report.cohort import cohort_section, comparison_section, skill_section
+from lapbench.report.glossary import terms_of
+from lapbench.report.page import ReportSection, write_page
+from lapbench.report.provenance import Provenance
+from lapbench.report.summary import CaseSummary
+from lapbench.report.table import Rows
+from lapbench.report.text import counted
+from lapbench.report.trainees import trainees_section
+from lapbench.report.trust import TrustParams
 
-OVERLAY = "overlay.mp4"
-RESERVED = {"", "index.html", "tables", "figures"}
-CASE_FILES = (
-    "index.html",
-    "tracks.csv",
-    "apm.json",
-    "grades.csv",
-    OVERLAY,
-    "tables/*.csv",
-    "tables/*.md",
-    "figures/*.png",
-)
+if TYPE_CHECKING:
+    from lapbench.study.workspace import Workspace
+
+COHORT = f"{HIDDEN}/cohort.json"
+RESERVED = {"", "index.html", "tables", "figures", "corrections.csv", "marks.csv", HIDDEN.strip(".")}
+# The only columns of the cases table that the pages use, and so the only ones that are kept with them.
+CASE_COLUMNS = ["case", "skill", "surgeon", "grade", "date", "task"]
 
 
-def _paths(tracks: pd.DataFrame, measured: Measured) -> pd.DataFrame:
-    if measured.motion and measured.apms["corrected"]:
-        samples = measured.motion.samples
-        return samples[["track", "stretch"]].assign(
-            x=samples["place"].to_numpy().real, y=samples["place"].to_numpy().imag
+class Cohort(Record):
+    """All that the pages are made from, besides the cases' own folders and the corrections."""
+
+    folders: dict[str, str]
+    notes: list[str]
+    cases: Rows
+    trust: TrustParams
+    review: ReviewParams
+
+
+def folders_in(out: Path) -> dict[str, str]:
+    """Each case's folder name, as the last run in `out` gave them."""
+    return Cohort.load(out / COHORT).folders if (out / COHORT).is_file() else {}
+
+
+def case_folders(cases: Iterable[str], taken: Mapping[str, str] | None = None) -> dict[str, str]:
+    """A folder name for each case that any file system can tell from the others. Those in `taken` keep theirs."""
+    folders = dict(taken or {})
+    used = RESERVED | {name.lower().strip(". ") for name in folders.values()}
+    cases = list(cases)
+    for case in cases:
+        if case not in folders:
+            name = case.translate(dict.fromkeys(map(ord, '/\\<>:"|?*'), "_"))
+            while name.lower().strip(". ") in used:
+                name = f"_{name}"
+            used.add(name.lower().strip(". "))
+            folders[case] = name
+    return {case: folders[case] for case in cases}
+
+
+@dataclass(frozen=True)
+class CasePage:
+    """One case, ready to be written but for its rank among the others."""
+
+    name: str
+    synthetic: bool
+    provenance: Provenance
+    notes: list[str]
+    sections: list[ReportSection]
+    summary: CaseSummary | None
+    last_answers: list[dict[str, object]]
+
+
+def _corrected_motion(
+    folder: Path, staging: Path, record: MotionRecord, corrections: list[Correction], params: ReviewParams
+) -> tuple[MotionRecord, Corrected]:
+    """Measures the corrected tracks, and writes them and their APMs beside the untouched ones."""
+    stored = StoredMotion.load(folder, record)
+    corrected = apply_corrections(stored.tracks, corrections)
+    measured = stored.measure(corrected.tracks, corrected.excluded_s)
+    write_boxes(staging / "tracks-reviewed.csv", corrected.tracks.drop(columns=CHECKED))
+    apms = measured.apms | {"corrections": len(corrected.applied)}
+    write_json(staging / "apm-reviewed.json", {record.footage.case: apms})
+    view = motion_view(corrected.tracks, measured, params, record.has_overlay)
+    return record.model_copy(update={"view": view}), corrected
+
+
+def _case_page(case: str, folder: Path, staging: Path, corrections: list[Correction], cohort: Cohort) -> CasePage:
+    notes: list[str] = []
+    sections: list[ReportSection] = []
+    provenances = []
+    summary = None
+    if (folder / MOTION).is_file():
+        record = MotionRecord.load(folder / MOTION)
+        applied = []
+        if corrections:
+            record, corrected = _corrected_motion(folder, staging, record, corrections, cohort.review)
+            applied = [each.sentence() for each in corrected.applied]
+            unmatched = [each.sentence() for each in corrected.unmatched]
+            sections.append(corrections_section(applied, unmatched, record.has_overlay, record.footage.synthetic))
+        if applied:
+            notes.append(
+                f"This case was corrected in a review. Its figures include {counted(len(applied), 'correction')}."
+            )
+        summary = record.view.summary(case, cohort.trust, len(applied))
+        sections = [*record.view.sections, *sections]
+        provenances.append(record.provenance)
+    last_answers = []
+    if (folder / GRADES).is_file():
+        grades = GradesRecord.load(folder / GRADES)
+        sections += grades.sections
+        last_answers = grades.last_answers
+        provenances.append(grades.provenance)
+    synthetic = any(section.synthetic for section in sections)
+    return CasePage(case, synthetic, Provenance.joined(provenances), notes, sections, summary, last_answers)
+
+
+def _trusted_figures(summaries: Sequence[CaseSummary]) -> dict[str, pd.DataFrame]:
+    """For each basis, the figures of the trusted cases that were measured on it, with a row for each case."""
+    by_basis: dict[str, dict[str, Mapping[str, float | None]]] = {}
+    for summary in summaries:
+        if summary.figures and not summary.distrust:
+            by_basis.setdefault(summary.figures.basis, {})[summary.name] = summary.figures.values
+    return {basis: pd.DataFrame(cases, dtype=float).T for basis, cases in by_basis.items()}
+
+
+def _peers(summary: CaseSummary, trusted: Mapping[str, pd.DataFrame], cases: pd.DataFrame) -> dict[str, np.ndarray]:
+    """By figure, the values of the other trusted cases that were measured alike, on the same task."""
+    if summary.figures is None or summary.figures.basis not in trusted:
+        return {}
+    others = trusted[summary.figures.basis].drop(summary.name, errors="ignore")
+    if "task" in cases:
+        tasks = cases.set_index("case")["task"].dropna().to_dict()
+        others = others.loc[[tasks.get(case) == tasks.get(summary.name) for case in others.index]]
+    return dict(zip(others.columns, others.to_numpy().T, strict=True))
+
+
+def _cohort_sections(
+    pages: Sequence[CasePage], trusted: Mapping[str, pd.DataFrame], cases: pd.DataFrame, links: Mapping[str, str]
+) -> list[ReportSection]:
+    synthetic = any(page.synthetic for page in pages)
+    summaries = {page.name: page.summary for page in pages if page.summary}
+    with_figures = [summary for summary in summaries.values() if summary.figures]
+    sections = []
+    if summaries:
+        sections.append(cohort_section("cohort", "Instrument motion", list(summaries.values()), links, synthetic))
+    if len(with_figures) > 1:
+        sections.append(comparison_section(with_figures, synthetic))
+    if summaries and "surgeon" in cases and "date" in cases:
+        sections.append(trainees_section(list(summaries.values()), cases, links, synthetic))
+    if "skill" in cases:
+        for number, (basis, figures) in enumerate(trusted.items(), 1):
+            terms = terms_of(summaries[figures.index[0]].apms)
+            rows = correlations(figures.filter(list(terms)), cases.set_index("case"))
+            if rows:
+                sections.append(skill_section(number, basis, terms, rows, "grade" in cases, synthetic))
+    last_answers = [answer for page in pages for answer in page.last_answers]
+    if last_answers:
+        from lapbench.report.grades import last_answers_section  # It imports matplotlib, which is slow.
+
+        sections.append(last_answers_section(last_answers))
+    return sections
+
+
+def write_cohort(source: Path, staging: Path, cohort: Cohort) -> None:
+    """Reads the results under `source`, and writes all pages, with their tables and figures, under `staging`."""
+    cohort.save(staging / COHORT)
+    corrections: dict[str, list[Correction]] = {}
+    for correction in corrections_in(source).read():
+        corrections.setdefault(correction.case, []).append(correction)
+    pages = [
+        _case_page(case, source / name, staging / name, corrections.get(case, []), cohort)
+        for case, name in cohort.folders.items()
+        if (source / name / MOTION).is_file() or (source / name / GRADES).is_file()
+    ]
+    trusted = _trusted_figures([page.summary for page in pages if page.summary])
+    for page in pages:
+        sections = page.sections
+        if page.summary:
+            peers = _peers(page.summary, trusted, cohort.cases)
+            sections = [overview_section(page.summary, peers, page.synthetic), *sections]
+        path = staging / cohort.folders[page.name] / "index.html"
+        write_page(
+            path,
+            page.name,
+            page.notes,
+            sections,
+            page.synthetic,
+            provenance=page.provenance,
+            back="../index.html",
+            with_files=True,
         )
-    rows = present(tracks).dropna(subset="track").sort_values(["track", "frame"])
-    stretch = (rows.groupby("track")["time_s"].diff().fillna(np.inf) > 1.5 / (measured.apms["fps"] or 1)).cumsum()
-    return rows[["track"]].assign(stretch=stretch, x=(rows["x1"] + rows["x2"]) / 2, y=(rows["y1"] + rows["y2"]) / 2)
+
+    notes = list(cohort.notes)
+    corrected = [page.name for page in pages if page.summary and page.summary.corrections]
+    if corrected:
+        notes.append(f"Corrected in a review: {some(corrected)}.")
+    strangers = sorted(set(corrections) - {page.name for page in pages if page.summary})
+    if strangers:
+        notes.append(f"corrections.csv names {some(strangers)}, whose motion is not part of this analysis.")
+    links = {page.name: f"{quote(cohort.folders[page.name])}/index.html" for page in pages}
+    write_page(
+        staging / "index.html",
+        "lapbench analysis",
+        notes,
+        _cohort_sections(pages, trusted, cohort.cases, links),
+        any(page.synthetic for page in pages),
+        provenance=Provenance.joined(page.provenance for page in pages),
+        links=links,
+        with_files=True,
+    )
+
+
+def write_pages(
+    source: Path,
+    staging: Path,
+    folders: Mapping[str, str],
+    notes: list[str],
+    cases: pd.DataFrame,
+    workspace: "Workspace",
+) -> None:
+    """As `write_cohort`. `folders` names each case's folder, and `cases` is the cases table."""
+    known = cases[cases["case"].isin(list(folders))].filter(CASE_COLUMNS)
+    if "date" in known:
+        known = known.assign(date=pd.to_datetime(known["date"]).dt.strftime("%Y-%m-%dT%H:%M:%S"))
+    cohort = Cohort(
+        folders=dict(folders),
+        notes=notes,
+        cases=known,
+        trust=workspace.params.read("trust", TrustParams),
+        review=workspace.params.read("review", ReviewParams),
+    )
+    write_cohort(source, staging, cohort)
 
 
 @dataclass
-class Pages:
+class Pages:  # SHIM: the former interface, until analyze and apm have switched.
     out: Path
     overlay: bool
-    apms: dict[str, dict[str, Any]] = field(default_factory=dict)
     sections: dict[str, list[ReportSection]] = field(default_factory=dict)
-    heat_maps: dict[str, np.ndarray] = field(default_factory=dict)
     folders: dict[str, str] = field(default_factory=dict)
 
     def folder(self, case: str) -> Path:
-        if case not in self.folders:
-            name = case.translate(dict.fromkeys(map(ord, '/\\<>:"|?*'), "_"))
-            while name.lower().strip(". ") in RESERVED | {each.lower() for each in self.folders.values()}:
-                name = f"_{name}"
-            self.folders[case] = name
+        self.folders |= case_folders([case], self.folders)
         return self.out / self.folders[case]
 
     def part_for(self, case: str) -> "Pages":
-        """Pages for one case alone, which another process can fill, for `join` to take back."""
         return Pages(self.out, self.overlay, folders={case: self.folder(case).name})
 
     def join(self, part: "Pages") -> None:
-        self.apms |= part.apms
         self.sections |= part.sections
-        self.heat_maps |= part.heat_maps
 
     def begin(self, case: str, keep: Sequence[str] = ()) -> None:
-        """Removes what an earlier run wrote for this case, so that nothing stale remains beside the new page."""
-        page = self.folder(case) / "index.html"
-        if page.is_file() and b"Made by lapbench" in page.read_bytes():
-            for file in [file for pattern in CASE_FILES if pattern not in keep for file in page.parent.glob(pattern)]:
-                file.unlink()
+        pass
 
-    def add_motion(
-        self, case: str, tracks: pd.DataFrame, measured: Measured, recording: Recording | None, synthetic: bool
-    ) -> None:
-        self.apms[case], self.heat_maps[case] = measured.apms | {"synthetic": synthetic}, heat_map(tracks)
-        write_json(self.folder(case) / "apm.json", {case: self.apms[case]})
-        frames, motion = measured.frames, measured.motion
-        if self.overlay and recording:
-            pictures = ((each.index, each.time_s, each.image) for each in recording.frames_at(frames["frame"]))
-            write_overlay(
-                self.folder(case) / OVERLAY, pictures, tracks, instrument_names(tracks), "synthetic" * synthetic
-            )
-        frames = frames.assign(inside=motion.scene.frames["inside"]) if motion else frames
-        known_idle = motion and (measured.apms["corrected"] or {}).get("idle_s") is not None
-        samples, video = motion.samples if motion and known_idle else None, OVERLAY if self.overlay else None
-        self.sections.setdefault(case, [])[:0] = [
-            timeline_section(tracks, frames, samples, measured.apms["fps"] or 1, video, synthetic),
-            detail_section(measured.apms, tracks, _paths(tracks, measured), self.heat_maps[case], synthetic),
-        ]
+    def add_motion(self, case: str, tracks: pd.DataFrame, measured: Any, recording: Any, synthetic: bool) -> None:
+        from lapbench.analysis.store import provenance_of, write_motion
+        from lapbench.study.workspace import Workspace
+
+        workspace = Workspace.open(None)
+        origin = provenance_of(workspace)
+        write_motion(self.folder(case), case, tracks, measured, recording, synthetic, workspace, origin, self.overlay)
+        self.sections.setdefault(case, [])
 
     def write(self, notes: list[str], cases: pd.DataFrame, more: Sequence[ReportSection] = ()) -> Path:
-        """`cases` is the cases table, for its skill scores."""
-        figures = {case: figures_of(apms) for case, apms in self.apms.items()}
-        alike = {
-            basis: pd.DataFrame(
-                {case: values for case, (own, values) in figures.items() if own == basis}, dtype=float
-            ).T
-            for basis, _ in figures.values()
-        }
+        from lapbench.study.workspace import Workspace
+
         for case, sections in self.sections.items():
-            synthetic = any(section.synthetic for section in sections)
-            if case in figures:
-                basis, values = figures[case]
-                sections = [overview_section(self.apms[case], values, alike[basis].drop(case), synthetic), *sections]
-            write_page(self.folder(case) / "index.html", case, [], sections, synthetic, back="../index.html")
-            write_parts(self.folder(case), sections)
-        synthetic = any(section.synthetic for sections in self.sections.values() for section in sections)
-        links = {case: f"{quote(self.folder(case).name)}/index.html" for case in self.sections}
-        sections = (
-            [cohort_section("cohort", "Instrument motion", self.apms, self.heat_maps, links, synthetic)]
-            if self.apms
-            else []
-        )
-        for number, (basis, table) in enumerate(alike.items() if "skill" in cases else [], 1):
-            terms = terms_of(self.apms[table.index[0]])
-            if rows := correlations(table.filter(list(terms)), cases.set_index("case")):
-                sections.append(skill_section(number, basis, terms, rows, "grade" in cases, synthetic))
-        sections += more
-        write_page(self.out / "index.html", "lapbench analysis", notes, sections, synthetic, links=links)
-        if sections:
-            write_parts(self.out, sections)
+            if sections:
+                record = GradesRecord(synthetic=False, provenance=Provenance(), sections=sections, last_answers=[])
+                record.save(self.folder(case) / GRADES)
+        write_pages(self.out, self.out, self.folders, notes, cases, Workspace.open(None))
         return self.out / "index.html"

@@ -1,12 +1,14 @@
-"""Turns `results/` into `reports/`. It reads what params name, so a branch that was switched off leaves no trace."""
+"""Turns a study's results into its report. It reads what params name, so a branch that is off leaves no trace."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from lapbench.core.files import read_json, write_json, write_text
+from lapbench.core.files import write_json, write_text
 from lapbench.report.cohort import cohort_section
 from lapbench.report.difficulty import (
     DESIGNS,
@@ -18,117 +20,154 @@ from lapbench.report.difficulty import (
     scale_section,
 )
 from lapbench.report.instruments import detection_section, errors_section, tracker_label, tracking_section
-from lapbench.report.page import labelled, write_page, write_parts
+from lapbench.report.methods import methods_section
+from lapbench.report.page import ReportSection, write_page
+from lapbench.report.provenance import Provenance
+from lapbench.report.summary import CaseSummary
+from lapbench.report.text import labelled
+from lapbench.report.trust import TrustParams, why_not_trusted
 
-Results = Mapping[str, Mapping[str, Any]]
+# A result file of a stage, as it is read.
+Json = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class DetectorResults:
+    """One detector's branch of a study."""
+
+    training: list[Json]
+    """An entry for each epoch."""
+    detection: Mapping[str, Json]
+    """By holdout."""
+    tracking: Json
+    apms: Mapping[str, Json]
+    """By case, as are the heat maps."""
+    heat_maps: Json
+    errors: list[Json]
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    """All that the report shows."""
+
+    study: Json
+    difficulty: Mapping[str, Json]
+    """By scale, as is `attention`."""
+    attention: Mapping[str, Json | None]
+    ablations: pd.DataFrame
+    detectors: Mapping[str, DetectorResults]
 
 
 def _figure(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.2f}"
 
 
-def _summary(difficulty: Results, instruments: Results) -> list[str]:
-    lines = [conclusion(scale, result) for scale, result in difficulty.items()]
-    for detector, result in instruments.items():
-        best = result["tracking"]["best"]
-        line = (
-            f"{detector} has mAP50 {_figure(result['detection']['operation']['test']['map50'])} on unseen operations."
+def _detector_statement(name: str, results: DetectorResults) -> str:
+    map50 = results.detection["operation"]["test"]["map50"]
+    sentences = [f"The detector {name} has mAP50 {_figure(map50)} on operations that it has not seen."]
+    best = results.tracking["best"]
+    tested = [row for row in results.tracking["rows"] if row["tracker"] == best and row["part"] == "test"]
+    if tested:
+        sentences.append(
+            f"On its detections the best tracker, {tracker_label(best)}, has HOTA {_figure(tested[0]['hota'])}."
         )
-        for row in [row for row in result["tracking"]["rows"] if (row["tracker"], row["part"]) == (best, "test")][:1]:
-            line += f" On its detections the best tracker, {tracker_label(best)}, has HOTA {_figure(row['hota'])}."
-        for row in (row for row in result["errors"] if (row["boxes"], row["method"]) == ("Detected", "Corrected")):
-            line += f" Its corrected path lengths are off by {row['path_length']:.0%}." if row["cases"] else ""
-        lines.append(line)
-    return lines
+    for row in results.errors:
+        if row["boxes"] == "Detected" and row["method"] == "Corrected" and row["cases"]:
+            sentences.append(f"Its corrected path lengths are off by {row['path_length']:.0%}.")
+    return " ".join(sentences)
 
 
-def _validation(difficulty: Results, instruments: Results) -> dict[str, dict[str, float]]:
+def _opening(results: StudyResults) -> list[str]:
+    statements = [conclusion(scale, result) for scale, result in results.difficulty.items()]
+    statements += [_detector_statement(name, detector) for name, detector in results.detectors.items()]
+    marked = [labelled(statement.rstrip("."), results.study["synthetic"]) + "." for statement in statements]
+    return marked + results.study["notes"]
+
+
+def _difficulty_sections(results: StudyResults, synthetic: bool) -> list[ReportSection]:
+    sections = [cases_section(results.difficulty, synthetic)]
+    for scale, result in results.difficulty.items():
+        attention = results.attention[scale]
+        sections += [
+            scale_section(scale, result, design, attention, synthetic) for design in DESIGNS if design in result
+        ]
+    if len(results.ablations):
+        sections.append(ablation_section(results.ablations, results.difficulty, synthetic))
+    return sections
+
+
+def _detector_sections(name: str, results: DetectorResults, trust: TrustParams, synthetic: bool) -> list[ReportSection]:
+    cases = [
+        CaseSummary(case, apms, np.array(results.heat_maps[case]), why_not_trusted(apms, trust))
+        for case, apms in results.apms.items()
+    ]
+    sections = [
+        detection_section(name, results.detection, synthetic),
+        tracking_section(name, results.tracking, synthetic),
+        cohort_section(name, f"Instrument motion: {name}", cases, {}, synthetic),
+    ]
+    if results.errors:
+        sections.append(errors_section(name, results.errors))
+    return sections
+
+
+def _validation(results: StudyResults) -> dict[str, dict[str, float]]:
     """The few numbers that Git keeps. They name no case, and none is from a test case."""
     metrics = {}
-    for scale, result in difficulty.items():
+    for scale, result in results.difficulty.items():
         scores, evidence = (result["val"]["scores"][method] for method in (result["headline"], "evidence"))
         metrics[scale] = {name: scores[name] for name in ("top1", "f1", "qwk", "mean_es", "log_loss")}
         metrics[scale] |= {f"evidence_{name}": evidence[name] for name in ("qwk", "log_loss")}
-    for detector, result in instruments.items():
-        hota = {f"{name}_hota": value for name, value in result["tracking"]["validation_hota"].items()}
-        metrics[detector] = {"map50": result["detection"]["operation"]["val"]["map50"], **hota}
+    for name, detector in results.detectors.items():
+        hota = {f"{tracker}_hota": value for tracker, value in detector.tracking["validation_hota"].items()}
+        metrics[name] = {"map50": detector.detection["operation"]["val"]["map50"], **hota}
     return {
         group: {name: round(value, 4) for name, value in values.items() if value is not None}
         for group, values in metrics.items()
     }
 
 
-def _instruments(folder: Path, holdouts: Sequence[str], phantoms: Sequence[str]) -> dict[str, Any]:
-    return {name: read_json(folder / f"{name}.json") for name in ("tracking", "apm", "heat_maps")} | {
-        "training": read_json(folder / "operation/training.json"),
-        "detection": {name: read_json(folder / name / "detection.json") for name in holdouts},
-        "errors": [row for name in phantoms for row in read_json(folder / f"errors-{name}.json")],
-    }
-
-
-def write_report(
-    results: Path,
-    out: Path,
-    scales: Sequence[str],
-    axes: Sequence[str],
-    detectors: Sequence[str],
-    holdouts: Sequence[str],
-    phantoms: Sequence[str],
-) -> None:
-    study = read_json(results / "study.json")
-    synthetic = study["synthetic"]
-    difficulty = {scale: read_json(results / "difficulty" / f"{scale}.json") for scale in scales}
-    instruments = {name: _instruments(results / "instruments" / name, holdouts, phantoms) for name in detectors}
-    ablations = pd.DataFrame(
-        {"scale": scale, "axis": axis, "panel": axis, "method": scale, **row}
-        for scale in scales
-        for axis in axes
-        for row in read_json(results / "ablations" / f"{scale}-{axis}.json")
-    )
-
-    sections = [cases_section(difficulty, synthetic)] if scales else []
-    for scale, result in difficulty.items():
-        attention = read_json(results / "attention" / f"{scale}.json")
-        sections += [
-            scale_section(scale, result, design, attention, synthetic) for design in DESIGNS if design in result
-        ]
-    sections += [ablation_section(ablations, difficulty, synthetic)] if len(ablations) else []
-    for detector, result in instruments.items():
-        sections += [
-            detection_section(detector, result["detection"], synthetic),
-            tracking_section(detector, result["tracking"], synthetic),
-            cohort_section(
-                detector, f"Instrument motion: {detector}", result["apm"], result["heat_maps"], {}, synthetic
-            ),
-        ]
-        sections += [errors_section(detector, result["errors"])] if result["errors"] else []
-    summary = [labelled(line.rstrip("."), synthetic) + "." for line in _summary(difficulty, instruments)]
-    write_page(out / "index.html", "lapbench report", summary + study["notes"], sections, synthetic)
-    write_parts(out, sections)
-
-    plots = {
+def _plots(results: StudyResults) -> dict[str, pd.DataFrame]:
+    """The rows behind `dvc plots`, by file name."""
+    return {
         "accuracy_by_window": pd.DataFrame(
             row
-            for scale, result in difficulty.items()
+            for scale, result in results.difficulty.items()
             for method in (result["headline"], "evidence")
             for row in by_window({method: result["val"]["scores"][method]}, scale.title()).to_dict("records")
         ),
-        "ablations": ablations,
+        "ablations": results.ablations.copy(),
         "training": pd.DataFrame(
             {"panel": scale.title(), "method": label(method), **epoch}
-            for scale, result in difficulty.items()
+            for scale, result in results.difficulty.items()
             for method, about in result["about"].items()
             for epoch in about.get("history", [])
         ),
         "detector": pd.DataFrame(
-            {"panel": "Detectors", "method": detector, **epoch}
-            for detector, result in instruments.items()
-            for epoch in result["training"]
+            {"panel": "Detectors", "method": name, **epoch}
+            for name, detector in results.detectors.items()
+            for epoch in detector.training
         ),
     }
-    for name, rows in plots.items():
+
+
+def write_report(out: Path, results: StudyResults, params: Json, trust: TrustParams, provenance: Provenance) -> None:
+    """Writes the page with its tables, figures and methods, the plots for DVC, and `validation.json`."""
+    synthetic = results.study["synthetic"]
+    sections = _difficulty_sections(results, synthetic) if results.difficulty else []
+    for name, detector in results.detectors.items():
+        sections += _detector_sections(name, detector, trust, synthetic)
+    sections.append(methods_section(params, results.study))
+    for name in ("tables", "figures"):  # DVC expects them, even from a study that has none.
+        (out / name).mkdir(parents=True, exist_ok=True)
+    opening = _opening(results)
+    write_page(
+        out / "index.html", "lapbench report", opening, sections, synthetic, provenance=provenance, with_files=True
+    )
+
+    for name, rows in _plots(results).items():
         if len(rows):
             rows["panel"] = [labelled(panel, synthetic) for panel in rows["panel"]]
         write_text(out / "plots" / f"{name}.json", rows.to_json(orient="records", double_precision=5))
-    metrics = _validation(difficulty, instruments)
+    metrics = _validation(results)
     write_json(out / "validation.json", {"synthetic": metrics} if synthetic else metrics)

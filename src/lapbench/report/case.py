@@ -1,145 +1,165 @@
 """One case's motion, for its surgeon."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from lapbench.report import figures
-from lapbench.report.cohort import table_of, terms_of
-from lapbench.report.glossary import CORRECTED, CORRECTED_TEXT, HEADLINE, NO_VERDICT, PIXEL, PIXEL_TEXT, SHARED
-from lapbench.report.page import MetricCard, ReportSection, ReportTable, Timeline, clock
+from lapbench.report import charts
+from lapbench.report.cohort import INSTRUMENT_FIGURES, WITHHELD, instrument_rows, table_of
+from lapbench.report.glossary import (
+    CORRECTED,
+    CORRECTED_TEXT,
+    HEADLINE,
+    LEFT_OUT,
+    NO_VERDICT,
+    NOT_RANKED,
+    OF_ONE_INSTRUMENT,
+    PIXEL,
+    PIXEL_TEXT,
+    SHARED,
+    SOMEONE_ELSES,
+    Apms,
+    terms_of,
+    value_and_unit,
+)
+from lapbench.report.page import MetricCard, ReportSection
+from lapbench.report.summary import CaseSummary, Figures
+from lapbench.report.table import ReportTable
+from lapbench.report.text import DASH, clock, counted, listed
+from lapbench.report.trust import has_figures
 
 FEWEST_PEERS = 3
 
-Results = Mapping[str, Any]
 
-
-def _standing(value: float, peers: pd.Series) -> str:
-    if len(peers := peers.dropna()) < FEWEST_PEERS:
+def standing(value: float, peers: np.ndarray) -> str:
+    """How a value stands among the other cases', or nothing if they are too few."""
+    peers = peers[~np.isnan(peers)]
+    if len(peers) < FEWEST_PEERS:
         return ""
-    return f"Of {len(peers)} other cases, {(peers < value).sum()} lower and {(peers > value).sum()} higher."
+    same = np.isclose(peers, value, rtol=1e-3, atol=0)
+    counts = {
+        "higher than in": np.sum(~same & (peers < value)),
+        "the same as in": np.sum(same),
+        "lower than in": np.sum(~same & (peers > value)),
+    }
+    if len(peers) in counts.values():
+        return f"{max(counts, key=counts.__getitem__).capitalize()} all {len(peers)} other cases."
+    parts = [f"{words} {count}" for words, count in counts.items() if count]
+    return f"{listed(parts).capitalize()} of the {len(peers)} other cases."
 
 
-def _coverage(apms: Results) -> str:
-    text = f"Frames looked at per second: {apms['fps'] or 0:.3g}."
-    if coverage := apms.get("coverage"):
-        text += (
-            f" {coverage['measured_share']:.0%} of the instruments' time in view was measured. Left out: "
-            f"{clock(coverage['outside_s'])} outside the body, and {clock(coverage['camera_unknown_s'])} in which the "
-            "camera's motion could not be told."
-        )
-    return text + (
-        f" {clock(apms['left_out_s'])} is marked as excluded or someone else's." if apms["left_out_s"] else ""
-    )
+def metric_cards(apms: Apms, figures: Figures, peers: Mapping[str, np.ndarray]) -> list[MetricCard]:
+    """The leading figures. `peers` has, by figure, the values of the cases to rank this one against."""
+    terms = terms_of(apms)
+    withheld = (apms["corrected"] or {}).get("withheld", {})
+    cards = []
+    for key in (key for key in HEADLINE if key in terms):
+        term = terms[key]
+        value = figures.values.get(key)
+        if value is None:
+            why = withheld.get(key, "too little was tracked")
+            cards.append(MetricCard(term.label, DASH, "", f"Withheld: {why}.", ""))
+            continue
+        text, unit = value_and_unit(key, term, value)
+        if key in figures.errors:
+            unit = f"{unit} ± {figures.errors[key]:.0%}".strip()
+        rank = standing(value, peers[key]) if key in peers and key in figures.comparable else ""
+        cards.append(MetricCard(term.label, text, unit, term.meaning, rank))
+    return cards
 
 
-def overview_section(apms: Results, values: Results, peers: pd.DataFrame, synthetic: bool) -> ReportSection:
-    """`values` are the case's leading figures, and `peers` those of the other cases that were measured alike."""
-    terms, withheld = terms_of(apms), (apms["corrected"] or {}).get("withheld", {})
-    cards = [
-        MetricCard(term.label, "–", "", f"Withheld: {withheld.get(key, 'too little was tracked')}.", "")
-        if values[key] is None
-        else MetricCard(
-            term.label,
-            *((clock(values[key]), "min:s") if key == "duration_s" else (format(values[key], term.format), term.unit)),
-            term.meaning,
-            _standing(values[key], peers.get(key, pd.Series())),
-        )
-        for key in HEADLINE
-        if (term := terms.get(key))
-    ]
-    units = CORRECTED_TEXT if apms["corrected"] else f"{apms['corrected_reason']} {PIXEL_TEXT}"
-    return ReportSection("At a glance", f"{NO_VERDICT} {units} {_coverage(apms)}", cards=cards, synthetic=synthetic)
+def coverage_text(apms: Apms) -> str:
+    """How much of the video the figures rest on."""
+    coverage = apms.get("coverage") or {}
+    left_out_s = {LEFT_OUT[status]: time_s for status, time_s in coverage.get("left_out_s", {}).items()}
+    left_out_s[SOMEONE_ELSES] = apms["left_out_s"]
+    left_out = [f"{clock(time_s)} ({reason})" for reason, time_s in left_out_s.items() if round(time_s)]
+    sentences = [f"The time that counts is {clock(apms['duration_s'])}."]
+    if left_out:
+        sentences.append(f"Left out: {listed(left_out)}.")
+    if coverage and has_figures(apms):
+        sentences.append(f"Of the instruments' time in view, {coverage['measured_share']:.0%} was measured.")
+    if round(coverage.get("camera_unknown_s", 0)):
+        sentences.append(f"The camera's motion could not be told for {clock(coverage['camera_unknown_s'])}.")
+    if apms["fps"]:
+        sentences.append(f"The frame rate was {apms['fps']:.3g} a second.")
+    return " ".join(sentences)
 
 
-def _spans(rows: pd.DataFrame, lane: str, kind: str, step_s: float, end_s: float) -> pd.DataFrame:
-    """Joins times into spans, across gaps too short to see."""
-    spell = (rows["time_s"].diff() > max(1.5 * step_s, end_s / 1000)).cumsum()
-    spans = rows["time_s"].groupby(spell).agg(start_s="min", end_s="max")
-    return spans.assign(end_s=spans["end_s"] + step_s, lane=lane, kind=kind)
-
-
-def instrument_names(tracks: pd.DataFrame) -> dict[int, str]:
-    """`hook`, or `grasper 2` where there are several."""
-    tools = tracks.dropna(subset="track").groupby("track")["tool"].first()
-    numbers = " " + (tools.groupby(tools).cumcount() + 1).astype(str)
-    return (tools.str.replace("_", " ") + numbers.where(tools.duplicated(keep=False), "")).to_dict()
-
-
-def timeline_section(
-    tracks: pd.DataFrame,
-    frames: pd.DataFrame,
-    samples: pd.DataFrame | None,
-    fps: float,
-    video: str | None,
-    synthetic: bool,
-) -> ReportSection:
-    """`frames` has `phase`, `own` and perhaps `inside`; `samples` says when each tip was idle."""
-    step_s, names = 1 / fps, instrument_names(tracks)
-    end_s = float(frames["time_s"].max()) + step_s
-    tools = tracks.dropna(subset="track")
-    # A tracker that gives hundreds of identities would give as many lanes.
-    lanes = tools["track"].map(names) if len(names) <= figures.MOST_INSTRUMENTS else tools["tool"]
-    parts = [(rows, f"Phase: {phase}", "phase") for phase, rows in frames.groupby("phase", sort=False)]
-    for lane, rows in tools.groupby(lanes):
-        parts.append((rows, lane, "in view"))
-        if samples is not None:
-            parts.append(
-                (samples[samples["idle"] & samples["track"].isin(rows["track"])].sort_values("time_s"), lane, "idle")
-            )
-    parts.append((frames[~frames["own"]], "Not counted", "left out"))
-    parts.append((frames[~frames.get("inside", frames["own"] | True)], "Outside the body", "left out"))
-    spans = pd.concat(_spans(*part, step_s, end_s) for part in parts)[["lane", "kind", "start_s", "end_s"]]
-    text = "When each instrument was in view" + ", and when its tip was still" * (samples is not None) + "."
-    table = ReportTable(
-        "timeline",
-        "Timeline",
-        spans,
-        {"start_s": ".1f", "end_s": ".1f"},
-        "Gaps under a thousandth of the video are closed.",
-        True,
-    )
-    text += " Click the timeline to go there in the video." * bool(video)
-    return ReportSection("Timeline", text, [table], timeline=Timeline(spans, end_s, video), synthetic=synthetic)
-
-
-def detail_section(
-    apms: Results, tracks: pd.DataFrame, paths: pd.DataFrame, heat: np.ndarray, synthetic: bool
-) -> ReportSection:
-    """`paths` has `track, stretch, x, y`."""
-    names, tables = instrument_names(tracks), []
+def overview_section(case: CaseSummary, peers: Mapping[str, np.ndarray], synthetic: bool) -> ReportSection:
+    """Each instrument's own figures, and then the whole case's. `peers` is as for `metric_cards`."""
+    apms = case.apms
+    if case.figures is None:
+        warning = f"There is nothing to measure in this case. {case.distrust}"
+        return ReportSection("At a glance", coverage_text(apms), synthetic=synthetic, warnings=[warning])
+    warnings = [f"This case cannot be trusted, and is not ranked. {case.distrust}"] if case.distrust else []
+    tables = []
     if apms["corrected"]:
-        rows = [({"Instrument": names[int(track)]}, own) for track, own in apms["corrected"]["instruments"].items()]
-        main = {key: term for key, term in CORRECTED.items() if key in (*HEADLINE, "depth_mm", "shaft_angle_deg")}
-        tables.append(table_of("instruments", "By instrument", rows, main))
-        reasons = "".join(
-            f"{CORRECTED[key].label}: withheld, as {why}. "
-            for key, why in apms["corrected"]["withheld"].items()
-            if key in CORRECTED
-        )
-        rows = [({"Instrument": "All"}, apms["corrected"]), *rows]
-        tables.append(table_of("corrected", "All corrected figures", rows, CORRECTED, reasons, folded=True))
+        terms = {key: OF_ONE_INSTRUMENT[key] for key in INSTRUMENT_FIGURES}
+        note = f"Measured is the share of its time in view that could be measured. {WITHHELD}"
+        tables.append(table_of("instruments", "Each instrument", instrument_rows(apms, case.names), terms, note))
+    units = CORRECTED_TEXT if apms["corrected"] else f"{apms['corrected_reason']} {PIXEL_TEXT}"
+    text = f"{coverage_text(apms)}\n\n{NO_VERDICT} {units} {NOT_RANKED}"
+    cards = metric_cards(apms, case.figures, {} if case.distrust else peers)
+    return ReportSection("At a glance", text, tables, synthetic=synthetic, cards=cards, warnings=warnings)
+
+
+def corrections_section(applied: list[str], unmatched: list[str], has_overlay: bool, synthetic: bool) -> ReportSection:
+    """What a review changed. Each correction is a sentence."""
+    rows = pd.DataFrame(
+        [{"Correction": text, "Applied": "yes"} for text in applied]
+        + [{"Correction": text, "Applied": "no: there is no such track now"} for text in unmatched]
+    )
+    text = (
+        "The figures on this page include these corrections, as do `apm-reviewed.json` and `tracks-reviewed.csv`. "
+        "`apm.json` and `tracks.csv` are as the analysis made them"
+    )
+    text += ", and so is the video." if has_overlay else "."
+    warnings = [f"{counted(len(unmatched), 'correction')} could not be applied."] if unmatched else []
+    table = ReportTable("corrections", "Corrections, in order", rows)
+    return ReportSection("Corrections", text, [table], synthetic=synthetic, warnings=warnings)
+
+
+def _withheld_note(values: Apms, terms: Mapping[str, object], subject: str) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for key, why in values["withheld"].items():
+        if key in terms:
+            by_reason.setdefault(why, []).append(OF_ONE_INSTRUMENT[key].label.lower())
+    return [f"Withheld{subject}, as {why}: {', '.join(labels)}." for why, labels in by_reason.items()]
+
+
+def _corrected_tables(apms: Apms, names: Mapping[int, str]) -> list[ReportTable]:
+    rows = instrument_rows(apms, names)
+    note = [
+        sentence
+        for first, values in rows[: charts.MOST_INSTRUMENTS]
+        for sentence in _withheld_note(values, OF_ONE_INSTRUMENT, f" for {first['Instrument']}")
+    ]
+    whole = [({"Instrument": "All"}, apms["corrected"])]
+    whole_note = _withheld_note(apms["corrected"], CORRECTED, "")
+    return [
+        table_of("instruments_all", "All figures of each instrument", rows, OF_ONE_INSTRUMENT, " ".join(note)),
+        table_of("corrected", "All figures of the whole case", whole, CORRECTED, " ".join(whole_note)),
+    ]
+
+
+def detail_section(apms: Apms, names: Mapping[int, str], paths: pd.DataFrame, heat_map: np.ndarray) -> ReportSection:
+    """`paths` has `name, stretch, x, y`, in views if the case has corrected figures and otherwise in pixels."""
+    synthetic = apms["synthetic"]
+    tables = [replace(table, folded=True) for table in _corrected_tables(apms, names)] if apms["corrected"] else []
     if apms["phases"]:
         terms = {key: term for key, term in terms_of(apms).items() if key in HEADLINE}
         basis = "corrected" if apms["corrected"] else "pixel"
-        rows = [({"Phase": phase}, own | (own[basis] or {})) for phase, own in apms["phases"].items()]
-        tables.append(table_of("phases", "By phase", rows, terms))
-    rows = [({"Tool": tool, "In view (s)": own["time_in_view_s"]}, own) for tool, own in apms["tools"].items()]
-    rows.append(({"Tool": "All"}, apms | apms["pixel"]))
-    tables.append(
-        table_of(
-            "pixel",
-            "The paper's APMs, in pixels",
-            rows,
-            PIXEL | {"duration_s": SHARED["duration_s"]},
-            PIXEL_TEXT,
-            folded=bool(apms["corrected"]),
-        )
-    )
-    pictures = [figures.heat_maps("heat_map", {"": heat}, synthetic)]
+        phases = [({"Phase": phase}, values | (values[basis] or {})) for phase, values in apms["phases"].items()]
+        tables.append(table_of("phases", "By phase", phases, terms))
+    rows = [({"Tool": tool, "In view (s)": values["time_in_view_s"]}, values) for tool, values in apms["tools"].items()]
+    rows.append(({"Tool": "All"}, {**apms, **apms["pixel"]}))
+    terms = PIXEL | {"duration_s": SHARED["duration_s"]}
+    pixel = table_of("pixel", "The paper's APMs, in pixels", rows, terms, PIXEL_TEXT)
+    tables.append(replace(pixel, folded=bool(apms["corrected"])))
+    pictures = [charts.heat_maps("heat_map", {"": heat_map}, float(heat_map.max()), synthetic)]
     if len(paths):
-        unit = "views" if apms["corrected"] else "pixels"
-        pictures.append(figures.trajectories(paths.assign(name=paths["track"].map(names)), unit, synthetic))
+        pictures.append(charts.trajectories(paths, "views" if apms["corrected"] else "pixels", synthetic))
     return ReportSection("Instruments", "Where and how each one moved.", tables, pictures, synthetic)

@@ -1,9 +1,17 @@
 """Each APM's name, unit and meaning, as a surgeon reads them."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from lapbench.report.text import clock, formatted
+
+# One case's entry of apm.json, or a part of it.
+Apms = Mapping[str, Any]
 
 
 class Term(NamedTuple):
+    """How one figure is shown."""
+
     label: str
     unit: str
     format: str
@@ -11,17 +19,24 @@ class Term(NamedTuple):
 
     @property
     def column(self) -> str:
+        """Its heading in a table."""
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
 SHARED = {
-    "duration_s": Term("Duration", "s", ",.0f", "The video that counts towards these figures."),
+    "duration_s": Term(
+        "Duration", "s", ",.0f", "The time that counts towards these figures, without what was left out."
+    ),
     "tool_changes": Term("Tool changes", "", ".0f", "How often one working tool gave way to another kind."),
 }
+PER_KIND = "Paths of one kind of tool, such as two graspers, are added up, and the kinds are averaged by time in view."
 CORRECTED = {
-    "path_length": Term("Path length", "views/min", ".2f", "How far a typical instrument's tip travelled in a minute."),
+    "path_length": Term("Path per kind of tool", "views/min", ".2f", f"How far the tips went in a minute. {PER_KIND}"),
     "path_length_mm": Term(
-        "Path length", "mm/min", ",.0f", "The same, scaled by the shaft's width. Motion in depth is not counted."
+        "Scaled path per kind of tool",
+        "mm/min",
+        ",.0f",
+        "The same in millimetres, scaled by the shaft's width. Motion in depth is not counted.",
     ),
     "velocity": Term("Speed", "views/s", ".3f", "The tips' mean speed while in view."),
     "idle_share": Term("Idle", "", ".0%", "The share of their time in view that the tips were still."),
@@ -44,18 +59,27 @@ CORRECTED = {
     "idle_s": Term("Idle time", "s", ",.0f", "Summed over the instruments."),
     "shaft_angle_deg": Term("Shaft angle", "°", ".0f", "Where the shaft comes from, clockwise from the right."),
     "shaft_spread_deg": Term("Shaft angle spread", "°", ".0f", "How much that direction varied."),
-    "total_path": Term("Total path", "views", ".1f", "Summed over the instruments."),
+    "total_path": Term("Path of all instruments", "views", ".1f", "Every tip's path, added up."),
+    "total_path_mm": Term("Scaled path of all instruments", "mm", ",.0f", "The same in millimetres."),
 }
 PIXEL = {
-    "path_length": Term("Path length", "px/min", ",.0f", "How far a typical instrument's box travelled in a minute."),
+    "path_length": Term("Path per kind of tool", "px/min", ",.0f", f"How far the boxes went in a minute. {PER_KIND}"),
     "velocity": Term("Speed", "px/s", ",.0f", "The boxes' mean speed while in view."),
     "working_area": Term("Working area", "px²", ",.0f", "The rectangle that holds nearly all of a box's positions."),
     "acceleration": Term("Acceleration", "px/s²", ",.0f", "How fast the boxes' velocity changed."),
     "jerk": Term("Jerk", "px/s³", ",.0f", "How fast their acceleration changed."),
-    "total_path": Term("Total path", "px", ",.0f", "Summed over the instruments."),
+    "total_path": Term("Path of all instruments", "px", ",.0f", "Every box's path, added up."),
+}
+# For a row that is one instrument, where nothing is added up.
+OF_ONE_INSTRUMENT = CORRECTED | {
+    "path_length": Term("Path length", "views/min", ".2f", "How far its tip went in a minute of the video."),
+    "path_length_mm": Term("Scaled path length", "mm/min", ",.0f", "The same in millimetres."),
+    "total_path": Term("Whole path", "views", ".1f", "How far its tip went in all."),
+    "total_path_mm": Term("Scaled whole path", "mm", ",.0f", "The same in millimetres."),
 }
 HEADLINE = (
     "duration_s",
+    "total_path",
     "path_length",
     "path_length_mm",
     "velocity",
@@ -74,3 +98,24 @@ PIXEL_TEXT = (
     "only between videos of one size and frame rate."
 )
 NO_VERDICT = "These figures describe motion. They do not grade the surgeon: more speed or jerk is not worse surgery."
+NOT_RANKED = "Figures in views or pixels depend on how near the camera was, so cases are not ranked on them."
+# Why time is left out, by a frame's status.
+LEFT_OUT = {
+    "outside": "outside the body",
+    "trocar": "inside the trocar",
+    "no_signal": "no signal",
+    "frozen": "frozen picture",
+}
+SOMEONE_ELSES = "excluded or someone else's"
+
+
+def terms_of(apms: Apms) -> dict[str, Term]:
+    """The terms of a case's leading figures: the corrected ones if it has them, and otherwise those in pixels."""
+    return SHARED | (CORRECTED if apms["corrected"] else PIXEL)
+
+
+def value_and_unit(key: str, term: Term, value: float) -> tuple[str, str]:
+    """A figure as it reads outside a table, where a duration is written as on a clock."""
+    if key == "duration_s":
+        return clock(value), "min:s" if round(value) < 3600 else "h:min:s"
+    return formatted(value, term.format), term.unit

@@ -1,64 +1,74 @@
-"""A video with boxes, identities and trails. It shows the patient, so it is written only when asked for."""
+"""A video with boxes, identities, tips and trails. It shows the patient, so it is written only when asked for."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
-from fractions import Fraction
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import av
 import numpy as np
 import pandas as pd
-from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
-from lapbench.core.files import atomic
-from lapbench.data.boxes import BOX
-from lapbench.report.figures import COLOURS
+from lapbench.data.boxes import BOX, present
+from lapbench.report.drawing import COLOURS, font_file
+from lapbench.report.glossary import LEFT_OUT, SOMEONE_ELSES
+from lapbench.report.playable import shrunk, write_playable
+from lapbench.report.timeline import track_names
+from lapbench.video.frames import Frame
 
-HEIGHT, TRAIL_S = 480, 2.0
+TRAIL_S = 2.0
+TIP_RADIUS_PX = 5
+# Light enough to stand out on tissue.
+TRACK_COLOURS = [*COLOURS[1:-1], "#F0E442", "#FFFFFF"]
+
+
+def tip_places(rows: pd.DataFrame) -> np.ndarray:
+    """(n, 2) in pixels: each box's tip, or its centre where the tip is not known."""
+    centres = (rows[["x1", "y1"]].to_numpy(float) + rows[["x2", "y2"]].to_numpy(float)) / 2
+    tips = rows.reindex(columns=["tip_x", "tip_y"]).to_numpy(float)
+    return np.where(np.isnan(tips), centres, tips)
+
+
+def drawn_frames(
+    pictures: Iterable[Frame], tracks: pd.DataFrame, frames: pd.DataFrame, caption: str
+) -> Iterator[tuple[float, Image.Image]]:
+    """Each picture's time, and the picture with its tracks. `frames` has `frame, own, status`."""
+    rows = present(tracks).dropna(subset="track")
+    names = track_names(tracks)
+    rows_of = rows.groupby("frame").indices
+    corners = rows[BOX].to_numpy()
+    identities = rows["track"].to_numpy(int)
+    tips = tip_places(rows)
+    has_tip = rows.reindex(columns=["tip_x"])["tip_x"].notna().to_numpy()
+    left_out = frames["status"].map(LEFT_OUT).where(frames["own"], SOMEONE_ELSES).set_axis(frames["frame"]).dropna()
+    font = ImageFont.truetype(font_file(), 16)
+    trails: dict[int, deque[tuple[float, tuple[float, float]]]] = defaultdict(deque)
+    for picture in pictures:
+        image = shrunk(picture.image)
+        scale = image.height / picture.image.shape[0]
+        draw = ImageDraw.Draw(image)
+        for row in rows_of.get(picture.index, []):
+            x1, y1, x2, y2 = corners[row] * scale
+            x, y = tips[row] * scale
+            colour = TRACK_COLOURS[identities[row] % len(TRACK_COLOURS)]
+            trail = trails[identities[row]]
+            trail.append((picture.time_s, (x, y)))
+            while trail[0][0] < picture.time_s - TRAIL_S:
+                trail.popleft()
+            draw.line([place for _, place in trail], colour, 2)
+            draw.rectangle((x1, y1, x2, y2), outline=colour, width=2)
+            if has_tip[row]:
+                draw.circle((x, y), TIP_RADIUS_PX, fill=colour, outline="black")
+            name = names[identities[row]]
+            draw.text((x1 + 4, max(y1, 0) + 2), name, colour, font, stroke_width=2, stroke_fill="black")
+        draw.text((6, 4), caption, "white", font)
+        if picture.index in left_out.index:
+            draw.rectangle((0, image.height - 30, image.width, image.height), fill="#444444")
+            draw.text((6, image.height - 25), f"Left out: {left_out[picture.index]}", "white", font)
+        yield picture.time_s, image
 
 
 def write_overlay(
-    path: Path,
-    frames: Iterable[tuple[int, float, np.ndarray]],
-    tracks: pd.DataFrame,
-    names: Mapping[int, str],
-    caption: str,
+    path: Path, pictures: Iterable[Frame], tracks: pd.DataFrame, frames: pd.DataFrame, caption: str
 ) -> None:
-    """`frames` gives each frame's number, time and picture. The video keeps their times."""
-    tracks = tracks.dropna(subset="track")
-    rows_of, corners, identities = (
-        tracks.groupby("frame").indices,
-        tracks[BOX].to_numpy(),
-        tracks["track"].to_numpy(int),
-    )
-    font, palette = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 16), [*COLOURS[1:-1], "#F0E442", "#FFFFFF"]
-    trails: dict[int, deque[tuple[float, float, float]]] = defaultdict(deque)
-    with atomic(path) as partial, av.open(str(partial), "w", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream("libx264", options={"preset": "veryfast", "g": "50"})
-        assert isinstance(stream, av.VideoStream)
-        stream.codec_context.time_base = clock = Fraction(1, 1000)
-        for count, (number, time_s, pixels) in enumerate(frames):
-            scale = HEIGHT / pixels.shape[0]
-            image = Image.fromarray(pixels).resize(
-                (2 * round(pixels.shape[1] * scale / 2), HEIGHT), Image.Resampling.BILINEAR
-            )
-            draw = ImageDraw.Draw(image)
-            draw.text((6, 4), caption, "white", font)
-            for row in rows_of.get(number, []):
-                (x1, y1, x2, y2), trail = corners[row] * scale, trails[identities[row]]
-                colour = palette[identities[row] % len(palette)]
-                trail.append((time_s, (x1 + x2) / 2, (y1 + y2) / 2))
-                while trail[0][0] < time_s - TRAIL_S:
-                    trail.popleft()
-                draw.line([point[1:] for point in trail], colour, 2)
-                draw.rectangle((x1, y1, x2, y2), outline=colour, width=2)
-                draw.text(
-                    (x1 + 4, max(y1, 0) + 2), names[identities[row]], colour, font, stroke_width=2, stroke_fill="black"
-                )
-            if not count:
-                stream.width, stream.height = image.size
-            picture = av.VideoFrame.from_image(image)
-            picture.pts, picture.time_base = round(time_s / clock), clock
-            container.mux(stream.encode(picture))
-        container.mux(stream.encode(None))
+    """Writes what `drawn_frames` gives, as an MP4 that keeps the pictures' times."""
+    write_playable(path, drawn_frames(pictures, tracks, frames, caption), "veryfast")

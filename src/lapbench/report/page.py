@@ -4,94 +4,60 @@ import base64
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-from lapbench.core.files import atomic, write_text
+from lapbench.core.files import atomic, read_text, write_text
 from lapbench.data.tables import to_csv
+from lapbench.report.latex import to_latex
+from lapbench.report.provenance import Provenance
+from lapbench.report.table import ReportTable as ReportTable
+from lapbench.report.table import Rows
+from lapbench.report.table import with_interval as with_interval
+from lapbench.report.terms import first_uses
+from lapbench.report.text import clock as clock
+from lapbench.report.text import labelled as labelled
 
-# The page's only script, and the only one that its policy lets run: a click on the timeline seeks the video.
-SCRIPT = """
-for (const lane of document.querySelectorAll(".lane[data-end]")) lane.onclick = (click) => {
-  const box = lane.getBoundingClientRect();
-  document.querySelector("video").currentTime = lane.dataset.end * (click.clientX - box.left) / box.width;
-};
-"""
-
-
-def labelled(title: str, synthetic: bool) -> str:
-    return f"{title} (synthetic)" if synthetic else title
-
-
-def clock(time_s: float) -> str:
-    minutes, seconds = divmod(round(time_s), 60)
-    return f"{minutes}:{seconds:02d}"
+TEMPLATES = Path(__file__).parent / "templates"
+# What fits across A4 or Letter paper in the tables' printed size.
+PRINTED_CHARACTERS = 128
 
 
-def with_interval(column: str, value: float | None, ends: Sequence[float] | None) -> dict[str, float | None]:
-    """Cells for a `ReportTable`, which shows the interval with its value, and in CSV as two more columns."""
-    if not ends or value is None:
-        return {column: value}
-    return {column: value, f"{column} low": ends[0], f"{column} high": ends[1]}
+def data_address(media_type: str, content: bytes) -> str:
+    """A `data:` address, which lets a page hold a picture itself."""
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-@dataclass(frozen=True)
-class ReportTable:
-    name: str
-    title: str
-    rows: pd.DataFrame
-    formats: Mapping[str, str] = field(default_factory=dict)
-    """Format specifications of the number columns. CSV files keep the full values."""
-    note: str = ""
-    folded: bool = False
-    """Whether the page hides it until asked."""
-    links: Mapping[str, str] = field(default_factory=dict)
-    """Where the first column's cells lead."""
+class Tile(NamedTuple):
+    """A part of a picture on the page. Tiles wrap on a narrow screen, and are never shrunk until they are illegible."""
 
-    @property
-    def columns(self) -> list[str]:
-        return [name for name in self.rows if re.sub(" (low|high)$", "", name) not in self.rows.columns.drop(name)]
-
-    def cells(self) -> list[list[tuple[str, str]]]:
-        """Each cell's value and interval, as text."""
-
-        def cell(row: Mapping[str, object], name: str) -> tuple[str, str]:
-            value, low, high = (
-                "" if pd.isna(row.get(key)) else format(row[key], self.formats.get(name, ""))
-                for key in (name, f"{name} low", f"{name} high")
-            )
-            return value or "–", low and f"{low} to {high}"
-
-        columns = self.columns
-        return [[cell(row, name) for name in columns] for row in self.rows.to_dict("records")]
-
-    def markdown(self, synthetic: bool) -> str:
-        def line(cells: list[str]) -> str:
-            escaped = (re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(cell.split())) for cell in cells)
-            return f"| {' | '.join(escaped)} |"
-
-        rule = "|" + "".join("---:|" if name in self.formats else "---|" for name in self.columns)
-        rows = ([f"{value} ({ends})" if ends else value for value, ends in row] for row in self.cells())
-        lines = [line(self.columns), rule, *map(line, rows)]
-        return "\n".join([f"**{labelled(self.title, synthetic)}**", "", *lines, "", self.note]).strip() + "\n"
+    address: str
+    width_px: int
 
 
 @dataclass(frozen=True)
 class Picture:
+    """A figure, shown as its tiles and written as files under `name`."""
+
     name: str
     description: str
-    png: bytes
-
-    @property
-    def address(self) -> str:
-        return "data:image/png;base64," + base64.b64encode(self.png).decode()
+    tiles: list[Tile]
+    files: Mapping[str, bytes]
+    """By suffix, such as `svg`."""
+    caption: str = ""
+    """Shown above a figure that does not hold its own title."""
+    fold: str = ""
+    """The heading behind which the page hides it until asked, with the other pictures that have the same."""
 
 
 class MetricCard(NamedTuple):
+    """One large figure, with what it means and how it stands among the other cases'."""
+
     label: str
     value: str
     unit: str
@@ -101,14 +67,42 @@ class MetricCard(NamedTuple):
 
 @dataclass(frozen=True)
 class Timeline:
-    spans: pd.DataFrame
+    """Lanes of spans over a case's time. A click on it seeks the video, if there is one."""
+
+    spans: Rows
     """`lane, kind, start_s, end_s`."""
     end_s: float
     video: str | None
 
 
+class ComparedFigure(NamedTuple):
+    """One case's value of one figure."""
+
+    text: str
+    value: float
+    error: float | None
+    """Relative to the value."""
+    comparable: bool
+    """False for a figure that depends on how near the camera was."""
+
+
+@dataclass(frozen=True)
+class ComparedCase:
+    """What the page needs to set a case beside any other."""
+
+    name: str
+    basis: str
+    """Only cases with the same basis were measured alike."""
+    warning: str
+    figures: list[tuple[str, ComparedFigure]]
+    heat_map: str
+    """A `data:` address."""
+
+
 @dataclass(frozen=True)
 class ReportSection:
+    """A heading with its text, tables and figures."""
+
     title: str
     text: str
     tables: list[ReportTable] = field(default_factory=list)
@@ -116,6 +110,47 @@ class ReportSection:
     synthetic: bool = False
     cards: list[MetricCard] = field(default_factory=list)
     timeline: Timeline | None = None
+    warnings: list[str] = field(default_factory=list)
+    comparison: list[ComparedCase] = field(default_factory=list)
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Text files that the section links to, by their paths from the page."""
+
+    @property
+    def wording(self) -> str:
+        """All that it says, to find the terms in."""
+        words = [self.title, self.text, *self.warnings, *(card.label for card in self.cards)]
+        words += [picture.description for picture in self.pictures]
+        for table in self.tables:
+            words += [table.title, table.note, *table.columns, *(row[0].value for row in table.cells)]
+        return " ".join(words)
+
+
+def _with_code(text: str) -> Markup:
+    """Escapes the text, and sets what stands in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _anchors(sections: Sequence[ReportSection]) -> list[str]:
+    anchors: list[str] = []
+    for section in sections:
+        anchor = "-".join(re.findall(r"\w+", section.title.lower())) or "section"
+        anchors.append(f"{anchor}-{len(anchors) + 1}" if anchor in anchors else anchor)
+    return anchors
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
+    environment.filters["with_code"] = _with_code
+    script = read_text(TEMPLATES / "page.js")  # The only script that the page's policy lets run.
+    environment.globals.update(
+        labelled=labelled,
+        clock=clock,
+        printed_characters=PRINTED_CHARACTERS,
+        script=Markup(script),
+        script_hash=Markup(base64.b64encode(sha256(script.encode()).digest()).decode()),
+    )
+    return environment
 
 
 def write_page(
@@ -124,28 +159,50 @@ def write_page(
     summary: list[str],
     sections: list[ReportSection],
     synthetic: bool,
+    *,
+    provenance: Provenance | None = None,
     links: Mapping[str, str] | None = None,
     back: str | None = None,
+    with_files: bool = False,
 ) -> None:
-    templates = FileSystemLoader(Path(__file__).parent / "templates")
-    template = Environment(loader=templates, autoescape=True, undefined=StrictUndefined).get_template("page.html")
-    content = {"title": title, "summary": summary, "sections": sections, "links": links or {}, "back": back}
-    script = {"script": SCRIPT, "script_hash": base64.b64encode(sha256(SCRIPT.encode()).digest()).decode()}
-    write_text(path, template.render(**content, **script, synthetic=synthetic, labelled=labelled, clock=clock))
+    """Writes one HTML file. `links` lead to each case's page, and `back` to the cohort's.
+
+    `with_files` also writes each table and figure in all its formats beside the page, and links to them.
+    """
+    summary_terms, *section_terms = first_uses([" ".join(summary), *(section.wording for section in sections)])
+    html = (
+        _templates()
+        .get_template("page.html")
+        .render(
+            title=title,
+            summary=summary,
+            summary_terms=summary_terms,
+            parts=list(zip(sections, _anchors(sections), section_terms, strict=True)),
+            synthetic=synthetic,
+            provenance=provenance or Provenance(),
+            links=links or {},
+            back=back,
+            with_files=with_files,
+        )
+    )
+    write_text(path, html)
+    if with_files:
+        for section in sections:
+            _write_files(path.parent, section)
 
 
-def write_parts(folder: Path, sections: list[ReportSection]) -> None:
-    """Writes `tables/NAME.md`, `tables/NAME.csv` and `figures/NAME.png`."""
-    for name in ("tables", "figures"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    for section in sections:
-        for table in section.tables:
-            write_text(folder / "tables" / f"{table.name}.md", table.markdown(section.synthetic))
-            rows = table.rows.assign(Data="synthetic" if section.synthetic else "real")
-            write_text(folder / "tables" / f"{table.name}.csv", to_csv(rows))
-        for picture in section.pictures:
-            with atomic(folder / "figures" / f"{picture.name}.png") as path:
-                path.write_bytes(picture.png)
+def _write_files(folder: Path, section: ReportSection) -> None:
+    for table in section.tables:
+        rows = table.rows.assign(Data="synthetic" if section.synthetic else "real")
+        write_text(folder / "tables" / f"{table.name}.csv", to_csv(rows))
+        write_text(folder / "tables" / f"{table.name}.md", table.markdown(section.synthetic))
+        write_text(folder / "tables" / f"{table.name}.tex", to_latex(table, section.synthetic))
+    for picture in section.pictures:
+        for suffix, content in picture.files.items():
+            with atomic(folder / "figures" / f"{picture.name}.{suffix}") as partial:
+                partial.write_bytes(content)
+    for name, text in section.files.items():
+        write_text(folder / name, text)
 
 
 # The former names, until every module has switched.
