@@ -305,6 +305,17 @@ stages:
       outs:
         - work/detections/${item}.parquet
 
+  tracking_truth:
+    foreach: ${detectors}
+    do:
+      cmd: python -m stages.tracking_truth ${item}
+      deps:
+        - work/data/boxes.parquet
+        - work/holdout/${item}/operation/parts.json
+        - work/code/tracking_truth.json
+      outs:
+        - work/tracks/${item}/truth/boxes.parquet
+
   track:
     matrix:
       detector: ${detectors}
@@ -316,7 +327,7 @@ stages:
       - tracking
     deps:
       - work/data/boxed.json
-      - work/data/boxes.parquet
+      - work/tracks/${item.detector}/truth/boxes.parquet
       - work/holdout/${item.detector}/operation/parts.json
       - work/detections/${item.detector}.parquet
       - work/code/track.json
@@ -342,9 +353,8 @@ stages:
     foreach: ${detectors}
     do:
       cmd: python -m stages.score_tracks ${item}
-      params: [trackers, track_files, tracking]
+      params: [trackers, track_files, tracking, motion]
       deps:
-        - work/data/boxes.parquet
         - work/holdout/${item}/operation/parts.json
         - work/detections/${item}.parquet
         - work/tracks/${item}

@@ -193,6 +193,10 @@ runs:
 
 tracking:
   rates: [25]                 # trackers are compared on the detections thinned to each of these frame rates
+  match_within_class: false   # true: a box matches only a true box of its own tool, as in CholecTrack20
+  tuning_frames: 3000         # of each validation case; more is slower and steadier
+  fewest_operations: 8        # with fewer, each operation's scores are listed in place of an interval
+  draws: 1000                 # resamples of the operations behind an interval; more is steadier
 
 tracker:
   ports:
@@ -203,6 +207,22 @@ tracker:
     min_s: 0.15               # a box that lasts less is dropped
     view_gap_s: 0.7           # unseen for longer: it left the view
     body_gap_s: 30            # unseen for longer, or its port used by another: it left the body
+    same_box_iou: 0.55        # an unsure box that overlaps a better one by more is merged into it
+    unsure_score: 0.7         # a box is unsure below this score; higher merges more
+    link_iou: 0.25            # boxes of neighbouring frames are linked above this overlap; higher links fewer
+    missed_s: 0.3             # links bridge this much time; higher trusts overlap across longer steps
+    together_share: 0.05      # one more tool of a kind is believed once in view with the others for this share,
+    together_s: 20            # or for this long; higher believes in fewer
+    second_port_gain: 0.25    # or once a second port adds this much log likelihood to each frame
+    shaft_error_deg: 20       # of a shaft's direction, with the camera's roll; higher trusts directions less
+    shaft_wrong_share: 0.1    # of directions that are simply wrong; higher makes each count less
+    shaft_s: 0.3              # the shafts seen in this time count as one observation; higher favours continuity
+    geometry_s: 2.0           # the same, where only the box's place and shape give the direction
+    same_port_deg: 45         # tools whose ports lie within this angle may replace one another
+    join_deg: 20              # an unnamed shaft must point this near a tool's port to take its name; higher joins more
+    stay_bonus: 1.0           # log odds for a tool that was in view a moment ago; higher switches less
+    jump_share: 0.0001        # of boxes that jump anywhere; higher trusts continuity less
+    hypotheses: 16            # assignments kept in the search; more is slower and surer
   botsort: {buffer_s: 1, high_score: 0.5, low_score: 0.1, match_limit: 0.8, camera: ecc}
   bytetrack: {buffer_s: 1, high_score: 0.45, low_score: 0.1, match_limit: 0.8}
   unitrack:
@@ -212,6 +232,11 @@ tracker:
     motion: true              # false drops the Kalman term and gate, which suits 1 fps
     weights: hf:timm/resnet18.a1_in1k/model.safetensors
     side: 160                 # frames are shrunk to this many pixels before encoding
+    motion_weight: 0.02       # the share of the Kalman distance in the cost; the rest is appearance
+    gate: 9.4877              # the largest squared Mahalanobis distance of a match; higher allows longer jumps
+    active_limit: 0.5         # the largest 1 − IoU at which a track that appearance left over still matches
+    tentative_limit: 0.7      # the same, for a track that has one box so far
+    duplicate_iou: 0.85       # of a lost and an active track that overlap by more, the younger goes
   one_per_class: {high_score: 0.3}
   left_to_right: {high_score: 0.3, counts: {grasper: 2}}
 
@@ -227,6 +252,10 @@ motion:
   window_s: 0.5               # Savitzky-Golay; never fewer than order + 2 samples
   order: 3
   gap_s: 0.25                 # a longer hole in the frames looked at breaks a track
+  tool_changes:
+    swap_s: 2                 # a real change leaves the view without a working tool for this long
+    price_s: 2.5              # after such a pause, a new tool must show for longer than this; higher counts fewer
+    sudden_price_s: 5.5       # the same, with no pause. A spell between two of another tool pays twice
   corrected:
     cutoff_hz: 1.5            # faster changes of a box are taken for jitter
     idle_speed: 0.03          # in diameters of the view per second

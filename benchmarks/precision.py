@@ -19,8 +19,9 @@ from lapbench.detection.layout import LOWEST_SCORE
 from lapbench.detection.scoring import score_boxes
 from lapbench.study.stage import data_folder
 from lapbench.study.workspace import Workspace
-from lapbench.tracking.benchmark import score_rows
+from lapbench.tracking.benchmark import scorable_truth
 from lapbench.tracking.linking import link
+from lapbench.tracking.scoring import score_tracks
 
 
 def main(study: Path, weights: Path, precisions: list[str]) -> None:
@@ -39,7 +40,8 @@ def main(study: Path, weights: Path, precisions: list[str]) -> None:
             )
             runs = consecutive_runs(looked_at(found), workspace.params.read("runs.min_frames", int))
             kept = with_empty_frames(found[found["score"] > params.conf], runs)
-            (tracked,) = score_rows(truth, kept, link(kept, workspace.tracker(None), recordings), "val")
+            tracks = link(kept, workspace.tracker(None), recordings)
+            tracked = score_tracks(scorable_truth(truth, kept), tracks, by_run=True)
             boxes = score_boxes(truth, found)
             print(
                 f"| {detector.engine(None)} | {boxes['map50']:.3f} | {boxes['map']:.3f} | {tracked['hota']:.3f} |",

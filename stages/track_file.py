@@ -8,19 +8,22 @@ from lapbench.core.errors import UserError, some
 from lapbench.core.files import atomic, read_json
 from lapbench.data.boxes import check_same_footage, has_identities, read_boxes
 from lapbench.data.catalog import Catalog
+from lapbench.study import paths
 from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str, name: str) -> None:
-    tracks = read_boxes(file := Path("submissions", f"{name}.csv"))
-    cases = {entry.name: case for case, entry in Catalog.load(Path("work/data/boxed.json")).cases.items()}
-    tracks["case"] = tracks["case"].map(cases).fillna(tracks["case"])
+    file = paths.submission(name)
+    tracks = read_boxes(file)
+    case_of_video = {entry.name: case for case, entry in Catalog.load(paths.BOXED_CATALOG).cases.items()}
+    tracks["case"] = tracks["case"].map(case_of_video).fillna(tracks["case"])
     if not has_identities(tracks):
         raise UserError(f"{file}: has no identities in a track column")
-    if absent := set(read_json(Path("work/holdout", detector, "operation/parts.json"))["test"]) - set(tracks["case"]):
+    absent = set(read_json(paths.holdout_parts(detector))["test"]) - set(tracks["case"])
+    if absent:
         raise UserError(f"{file}: lacks the test case {some(sorted(absent))}")
-    check_same_footage(pd.read_parquet("work/data/boxes.parquet"), tracks, [Path("the study"), file])
-    with atomic(Path("work/tracks", detector, "files", f"{name}.parquet")) as path:
+    check_same_footage(pd.read_parquet(paths.BOXES), tracks, [Path("the study"), file])
+    with atomic(paths.submitted_tracks(detector, name)) as path:
         tracks.to_parquet(path)
 
 

@@ -3,9 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from lapbench.motion.apm import tool_changes
 from lapbench.motion.skill import comparable, correlations, figures_of
-from tests.builders import box_table
 
 
 def test_without_grades_it_is_spearmans_and_more_figures_widen_it():
@@ -55,11 +53,3 @@ def test_nearly_equal_frame_rates_make_one_cohort():
     apms = {"duration_s": 9, "tool_changes": 0, "corrected": None, "width": 854, "height": 480, "pixel": {}}
     slow, one, half = (figures_of(apms | {"fps": fps})[0] for fps in (0.988, 1.0, 0.5))
     assert slow == one != half
-
-
-def test_tool_changes_ignore_graspers_and_flicker():
-    t = np.arange(40.0)
-    working = box_table(t, ("hook", 1, 100 + t, 100 + t)).assign(
-        tool=np.repeat(["hook", "clipper", "scissors", "hook"], [15, 10, 1, 14])
-    )
-    assert tool_changes(pd.concat([working, working.assign(tool="grasper")]), ["grasper"], 1) == 2

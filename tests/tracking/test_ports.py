@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 
 import lapbench
 from lapbench.core.opencv import cv2
 from lapbench.data.boxes import present, read_boxes, thin, write_boxes
+from lapbench.phantom.crossings import MOTIONS, crossing_case
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.linking import link
 from lapbench.tracking.scoring import score_tracks
@@ -80,10 +82,26 @@ def test_two_real_identical_tools_at_one_frame_a_second(real_data):
     assert score_tracks(truth, track(truth.sample(frac=1, random_state=0)))["idf1"] >= 0.95
 
 
-def test_whole_real_operations_have_few_identities_whichever_ran_before(real_data, tmp_path):
+def test_like_tools_that_cross_at_one_frame_a_second():
+    truth = pd.concat(crossing_case(motion, True, seed) for motion in MOTIONS for seed in (100, 101))
+    assert score_tracks(truth, track(truth))["idf1"] >= 0.9
+    assert score_tracks(truth, track(truth, "left_to_right"))["idf1"] < 0.75
+
+
+def test_equal_boxes_pass_through_each_other_though_one_is_missed():
+    t = T[:13]
+    left = np.where(t == 7, np.nan, 127 + 50 * t)
+    truth = box_table(t, ("grasper", 1, left, 240 + 0 * t), ("grasper", 2, 720 - 50 * t, 244 + 0 * t))
+    assert score_tracks(truth, track(truth))["idf1"] == 1
+
+
+def test_whole_real_operations_show_the_labelled_tools_whichever_ran_before(real_data, tmp_path):
     tables = [read_boxes(path) for path in sorted(real_data.glob("operations/*.csv"))]
     write_boxes(tmp_path / "both.csv", pd.concat(tables))
     both = lapbench.track(tmp_path / "both.csv")
-    for table, (_, tracks) in zip(tables, both.groupby("case"), strict=True):
-        assert tracks["track"].nunique() <= 15 and len(present(tracks)) >= 0.9 * len(present(table))
-    pd.testing.assert_frame_equal(track(table), tracks.reset_index(drop=True))
+    for case, tracks in both.groupby("case"):
+        labels = pd.read_csv(real_data / f"cholec80/tool_annotations/{case}-tool.txt", sep="\t", index_col="Frame")
+        clipper = labels.index.isin(tracks.loc[tracks["tool"] == "clipper", "frame"])
+        # A clipper is in view for a few percent of the time, so shuffled or random boxes score under 0.1.
+        assert f1_score(labels["Clipper"], clipper) > 0.6
+    pd.testing.assert_frame_equal(track(tables[-1]), tracks.reset_index(drop=True))

@@ -1,18 +1,23 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from torch.nn.functional import normalize
 
-from lapbench.core.params import RunParams
+from lapbench.core.errors import UserError
+from lapbench.core.params import Params, RunParams
 from lapbench.data.boxes import present, read_boxes, write_boxes
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.appearance import similarity
 from lapbench.tracking.benchmark import candidates, tune
-from lapbench.tracking.kalman import BoxFilter
-from lapbench.tracking.linking import link, make_method
-from lapbench.tracking.protocol import BOXMOT, BoxmotParams, ByteTrackParams, Detections, UniTrackParams
-from lapbench.tracking.unitrack import UniTrack
+from lapbench.tracking.linking import link
+from lapbench.tracking.online import NOTHING, Detections
+from lapbench.tracking.protocol import TrackingParams
+from lapbench.tracking.registry import make_tracker, read_settings
+from lapbench.tracking.trackers.boxmot_others import CLASSES, BoxmotParams
+from lapbench.tracking.trackers.unitrack import UniTrack
 from lapbench.video.recordings import Recording
 from tests.builders import box_table, write_video
 
@@ -57,17 +62,18 @@ def test_a_video_with_no_tools_keeps_its_frames(method, blank):
     assert (len(tracks), len(present(tracks))) == (40, 0)
 
 
-@pytest.mark.parametrize("name", BOXMOT)
+@pytest.mark.parametrize("name", CLASSES)
 def test_any_boxmot_tracker_runs_by_its_name(name, blank, params):
-    method = make_method(name, BoxmotParams(buffer_s=1, options={}), params.read("run", RunParams))
+    method = make_tracker(name, BoxmotParams(buffer_s=1, options={}), params.read("run", RunParams))
     tracks = present(link(box_table(T[:10], ("hook", 1, 100 + T[:10], 100 + 0 * T[:10])), method, blank))
     assert tracks["track"].nunique() == 1 and len(tracks) >= 7
 
 
 def test_tuning_picks_the_settings_that_score_best(params):
     truth = box_table(T, ("hook", 1, np.where((T > 1) & (T < 3), np.nan, 100), 100 + 0 * T))
-    settings = candidates("bytetrack", params.read("tracker.bytetrack", ByteTrackParams), {"buffer_s": [0.5, 5]})
-    assert tune("bytetrack", settings, truth, truth, {}, params.read("run", RunParams)).buffer_s == 5
+    settings = candidates("bytetrack", read_settings(params, "bytetrack"), {"buffer_s": [0.5, 5]})
+    tracking, run = params.read("tracking", TrackingParams), params.read("run", RunParams)
+    assert tune("bytetrack", settings, truth, truth, {}, tracking, run).buffer_s == 5
 
 
 def test_trackers_say_when_they_lack_pixels(cli, tmp_path):
@@ -100,17 +106,66 @@ def test_similarity_follows_its_definition():
 def test_unitrack_follows_appearance_unless_the_motion_gate_forbids_it(params, motion, expected):
     looks = torch.eye(8).view(2, 4, 8)
     shown = iter([looks, looks.flip(0)])
-    settings = params.read("tracker.unitrack", UniTrackParams).model_copy(update={"motion": motion})
+    settings = read_settings(params, "unitrack").model_copy(update={"motion": motion})
     tracker = UniTrack(settings, lambda image, boxes: next(shown), 1)
     found = Detections(np.array([[0.0, 0, 50, 50], [400, 0, 450, 50]]), np.ones(2), np.zeros(2, int))
     assert [tracker.update(found, np.empty(0)).tolist() for _ in range(2)] == [[1, 2], expected]
 
 
-def test_the_kalman_filter_learns_a_constant_velocity():
+def test_unitrack_expects_a_lost_box_where_its_velocity_takes_it(params):
     start, step = np.array([0.0, 0, 40, 20]), np.array([3.0, 1, 3, 1])
-    kalman = BoxFilter(start)
-    for count in range(1, 60):
-        kalman.predict()
-        kalman.correct(start + count * step)
-    kalman.predict()
-    assert kalman.box == pytest.approx(start + 60 * step, abs=0.05)
+    tracker = UniTrack(read_settings(params, "unitrack"), lambda image, boxes: torch.eye(4)[None], 30)
+
+    def identity_at(box):
+        return tracker.update(Detections(box[None], np.ones(1), np.zeros(1, int)), np.empty(0)).item()
+
+    assert {identity_at(start + count * step) for count in range(60)} == {1}
+    for _ in range(20):
+        tracker.update(NOTHING, None)
+    assert identity_at(start + 80 * step) == 1
+
+
+@pytest.mark.parametrize("name", ["ports", "bytetrack", "one_per_class"])
+def test_further_columns_stay_with_their_boxes(name):
+    table = box_table(T, HOOK).assign(tip_x=T, remark=[f"frame {number}" for number in range(40)])
+    tracks = link(table, Workspace.open(None).tracker(name), {})
+    pd.testing.assert_frame_equal(tracks[table.columns], table)
+    assert not {"support", "slot", "piece", "chain", "sure"} & set(tracks)
+
+
+def test_an_unknown_tracker_gets_a_suggestion(params):
+    with pytest.raises(UserError, match=r"no tracker botsrot.*botsort"):
+        read_settings(params, "botsrot")
+
+
+PLUGINS = """
+class Halves:
+    def __init__(self, middle):
+        self.middle = middle
+
+    def link(self, boxes, recording):
+        return (boxes["x1"] > self.middle).astype(int) * 7
+
+class Short(Halves):
+    def link(self, boxes, recording):
+        return [1]
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "middle", "fault"),
+    [
+        ("Halves", 400, None),
+        ("Halves", 0, "one identity to two boxes of frame 0"),
+        ("Short", 0, "one whole number for each of the 80 boxes"),
+        ("Absent", 0, "cannot be loaded"),
+    ],
+)
+def test_a_plugin_is_a_class_in_the_study(params, tmp_path, name, middle, fault):
+    (tmp_path / "my_trackers.py").write_text(PLUGINS)
+    entry = {"source": f"my_trackers:{name}", "options": {"middle": middle}}
+    settings = read_settings(Params(tmp_path, {"tracker": {"mine": entry}}), "mine")
+    table = box_table(T, HOOK, ("hook", 2, 700 + 0 * T, 100 + 0 * T))
+    with pytest.raises(UserError, match=fault) if fault else nullcontext():
+        tracks = link(table, make_tracker("mine", settings, params.read("run", RunParams), tmp_path), {})
+        assert tracks["track"].tolist() == table["track"].tolist()

@@ -16,10 +16,17 @@ def score_tracks(
     truth: Path,
     tracks: Path,
     identity: Annotated[str, typer.Option(help="operation, in_body or in_view.", metavar="KIND")] = "operation",
+    within_class: Annotated[
+        bool, typer.Option("--within-class", help="Match boxes only within each tool, as CholecTrack20 does.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """HOTA, MOTA and IDF1 of box tables or MOTChallenge text."""
-    print_scores(api.score_tracks(truth, tracks, identity), as_json)
+    scores = api.score_tracks(truth, tracks, identity, within_class=within_class)
+    print_scores(scores, as_json)
+    if not as_json and scores["operations"] > 1:
+        print()
+        print_table("operation", scores["by_operation"])
 
 
 @score.command("boxes")

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from lapbench.core.params import Fraction, Section
+from lapbench.motion.tool_changes import ToolChangeParams
 
 
 class CorrectedParams(Section):
@@ -22,4 +23,5 @@ class MotionParams(Section):
     window_s: PositiveFloat
     order: Annotated[int, Field(ge=3, le=7)]
     gap_s: NonNegativeFloat
+    tool_changes: ToolChangeParams
     corrected: CorrectedParams

@@ -55,6 +55,7 @@ def figures_of(apms: Mapping[str, Any]) -> tuple[str, dict[str, float | None]]:
     if apms["corrected"] is None:
         return f"pixels of {apms['width']}×{apms['height']} at {_rate_label(fps)}", shared | apms["pixel"]
     figures = {name: value for name, value in apms["corrected"].items() if not isinstance(value, dict | list | str)}
+    fps = apms.get("followed_fps") or fps
     rate = "10 frames/s or more" if fps >= RATE_FREE_FPS else _rate_label(fps)
     return f"corrected, {rate}", shared | figures
 

@@ -112,6 +112,11 @@ def detections(detector: str) -> Path:
     return WORK / "detections" / f"{detector}.parquet"
 
 
+def tracking_truth(detector: str) -> Path:
+    """The labels of the held-out cases."""
+    return WORK / "tracks" / detector / "truth" / "boxes.parquet"
+
+
 def tracks(detector: str, tracker: str) -> Path:
     """At each frame rate."""
     return WORK / "tracks" / detector / f"{tracker}.parquet"

@@ -1,56 +1,46 @@
 """Runs any tracker over a box table."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import pandas as pd
 
 from lapbench.core.errors import UserError
-from lapbench.core.params import RunParams, Section
 from lapbench.core.progress import say
-from lapbench.data.boxes import IDENTITIES, looked_at, with_empty_frames
-from lapbench.tracking import protocol
-from lapbench.tracking.direction import Directions
-from lapbench.tracking.online import link_online
-from lapbench.tracking.ports import link_by_port
-from lapbench.tracking.protocol import Method
-from lapbench.tracking.rules import left_to_right
-from lapbench.tracking.stock import stock_method
+from lapbench.data.boxes import IDENTITIES, KEY, looked_at, present
+from lapbench.tracking.protocol import Tracker
+from lapbench.tracking.registry import make_tracker
 from lapbench.video.recordings import Recording
 
-
-def make_method(name: str, params: Section, run: RunParams) -> Method:
-    match params:
-        case protocol.PortParams():
-            return Method(name, "optional", partial(link_by_port, params), takes_directions=True)
-        case protocol.RuleParams(high_score=least):
-            return Method(name, "unused", lambda table, _: left_to_right(table, getattr(params, "counts", {}), least))
-        case protocol.UniTrackParams() as own:
-            from lapbench.nets.hardware import set_up
-            from lapbench.tracking.appearance import Appearance
-            from lapbench.tracking.unitrack import UniTrack
-
-            appearance = Appearance(own.weights, own.side, set_up(run))
-            start = partial(link_online, lambda buffer, _: UniTrack(own, appearance, buffer), own.buffer_s)
-            return Method(name, "required", start)
-    assert isinstance(params, protocol.ByteTrackParams | protocol.BoxmotParams)
-    return stock_method(name, params, run)
+make_method = make_tracker
 
 
-def link(table: pd.DataFrame, method: Method, recordings: Mapping[str, Recording | Directions]) -> pd.DataFrame:
-    """Adds identities, from 1 in each case. Boxes keep the detector's coordinates; those left unlinked are dropped."""
-    if method.pixels == "unused":
+def _on_frames(boxes: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
+    """The boxes with all their columns, and an empty row for each of `frames` that has none."""
+    return frames.merge(present(boxes).drop(columns=frames.columns.drop(KEY)), on=KEY, how="left")
+
+
+def _link_case(table: pd.DataFrame, tracker: Tracker, recording: Recording | None) -> pd.DataFrame:
+    frames = looked_at(table)
+    with_area = table[(table["x2"] > table["x1"]) & (table["y2"] > table["y1"])]
+    linked = tracker.link_case(_on_frames(with_area, frames), recording)
+    identities = [column for column in IDENTITIES.values() if column in linked]
+    linked = linked.astype(dict.fromkeys(identities, "Int64"))
+    return _on_frames(linked, frames)[[*table.columns, *identities]]
+
+
+def link(table: pd.DataFrame, tracker: Tracker, recordings: Mapping[str, Recording]) -> pd.DataFrame:
+    """Adds identities to a box table, from 1 in each case. `recordings` is by case, and may be empty.
+
+    Boxes keep their coordinates and any further columns. Those that the tracker leaves unlinked are dropped.
+    """
+    if tracker.pixels == "unused":
         recordings = {}
-    elif not recordings:
-        if method.pixels == "required":
-            raise UserError(f"{method.name} needs the pixels; give --video")
-        say(f"The tracker {method.name} has no pixels (--video), so it goes by the boxes alone.")
-    cases = []
-    for case, rows in table.drop(columns=list(IDENTITIES.values()), errors="ignore").groupby("case"):
-        frames = looked_at(rows)
-        usable = with_empty_frames(rows.query("x2 > x1 and y2 > y1"), frames)
-        linked = method.link_case(usable, recordings.get(case))
-        cases.append(
-            with_empty_frames(linked.astype({name: "Int64" for name in IDENTITIES.values() if name in linked}), frames)
-        )
-    return pd.concat(cases, ignore_index=True) if cases else table.assign(track=pd.array([], "Int64"))
+    elif not recordings and tracker.pixels == "required":
+        raise UserError(f"{tracker.name} needs the pixels; give --video")
+    elif not recordings and "shaft_deg" not in table:
+        say(f"The tracker {tracker.name} has no pixels (--video), so it goes by the boxes alone.")
+    table = table.drop(columns=list(IDENTITIES.values()), errors="ignore")
+    cases = [_link_case(rows, tracker, recordings.get(case)) for case, rows in table.groupby("case")]
+    if not cases:
+        return table.assign(track=pd.array([], "Int64"))
+    return pd.concat(cases, ignore_index=True)

@@ -1,114 +1,59 @@
-"""What a tracker is to the rest of lapbench, and each tracker's params."""
+"""What a tracker is to the rest of lapbench."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal
 
-import numpy as np
 import pandas as pd
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
-from lapbench.core.errors import UserError, suggest
-from lapbench.core.params import Fraction, Names, Section
+from lapbench.core.params import Names, RunParams, Section
+from lapbench.video.recordings import Recording
 
+# The identity of a box that a tracker did not link.
 UNLINKED = -1
 
 
 @dataclass(frozen=True)
-class Method:
+class Tracker:
     """A tracker with its settings. It keeps nothing from one case to the next."""
 
     name: str
     pixels: Literal["unused", "optional", "required"]
-    link_case: Callable[[pd.DataFrame, Any], pd.DataFrame]
-    """Takes one case's box table and its `Recording` or None, and returns the boxes that it keeps, with `track`."""
+    link_case: Callable[[pd.DataFrame, Recording | None], pd.DataFrame]
+    """Takes one case's box table and its footage, and returns the boxes that it keeps, with a `track` column."""
     takes_directions: bool = False
-    """Whether the case's `Directions` can stand in for its recording."""
 
 
 @dataclass(frozen=True)
-class Detections:
-    """One frame's boxes (n, 4), scores (n,) and tool numbers (n,)."""
+class TrackerKind:
+    """One entry of the registry."""
 
-    boxes: np.ndarray
-    scores: np.ndarray
-    tools: np.ndarray
-
-
-class OnlineTracker(Protocol):
-    def update(self, found: Detections, image: np.ndarray | None) -> np.ndarray:
-        """Takes the next frame, and returns each detection's identity or UNLINKED."""
-
-
-class PortParams(Section):
-    counts: dict[str, PositiveInt]
-    other_count: PositiveInt
-    min_score: Fraction
-    vote_s: NonNegativeFloat
-    min_s: NonNegativeFloat
-    view_gap_s: NonNegativeFloat
-    body_gap_s: NonNegativeFloat
-
-
-class RuleParams(Section):
-    high_score: Fraction
-
-
-class SlotParams(RuleParams):
-    counts: dict[str, PositiveInt]
-
-
-class OnlineParams(Section):
-    buffer_s: NonNegativeFloat
-    high_score: Fraction
-    match_limit: Fraction
-
-
-class ByteTrackParams(OnlineParams):
-    low_score: Fraction
-
-
-class BotSortParams(ByteTrackParams):
-    camera: Literal["ecc", "sof"] | None
-
-
-class UniTrackParams(OnlineParams):
-    motion: bool
-    weights: str
-    side: Annotated[int, Field(ge=64)]
-
-
-class BoxmotParams(Section):
-    buffer_s: NonNegativeFloat
-    options: dict[str, Any]
+    name: str
+    """As `trackers` in params.yaml spells it."""
+    settings: type[Section]
+    """The class of `tracker.NAME` in params.yaml."""
+    make: Callable[[str, Any, RunParams], Tracker]
+    """Takes the name, an instance of `settings`, and where to run."""
+    is_control: bool = False
+    """A control follows nothing. It shows which scores can be earned without tracking."""
 
 
 class TrackingParams(Section):
+    """How trackers are tuned and compared."""
+
     rates: Annotated[list[PositiveFloat], Field(min_length=1)]
+    tuning_frames: PositiveInt
+    match_within_class: bool
+    fewest_operations: Annotated[int, Field(ge=2)]
+    draws: PositiveInt
 
 
-BOXMOT = {
-    "boosttrack": "BoostTrack",
-    "deepocsort": "DeepOcSort",
-    "hybridsort": "HybridSort",
-    "occluboost": "OccluBoost",
-    "ocsort": "OcSort",
-    "sfsort": "SFSORT",
-    "strongsort": "StrongSort",
-}
-CONTROLS: dict[str, type[Section]] = {"one_per_class": RuleParams, "left_to_right": SlotParams}
-TRACKER_PARAMS: dict[str, type[Section]] = {
-    "ports": PortParams,
-    "botsort": BotSortParams,
-    "bytetrack": ByteTrackParams,
-    "unitrack": UniTrackParams,
-    **dict.fromkeys(BOXMOT, BoxmotParams),
-    **CONTROLS,
-}
-Trackers = Annotated[Names, Field(min_length=1)]
+Method = Tracker
+Trackers = Names
 
 
 def params_of(tracker: str) -> type[Section]:
-    if tracker not in TRACKER_PARAMS:
-        raise UserError(f"there is no tracker {tracker}; {suggest(tracker, TRACKER_PARAMS)}")
-    return TRACKER_PARAMS[tracker]
+    from lapbench.tracking.registry import kind_of
+
+    return kind_of(tracker).settings

@@ -1,0 +1,1 @@
+"""One module for each tracker. `lapbench.tracking.registry` lists them."""
