@@ -9,7 +9,9 @@ from lapbench.core.progress import say
 from lapbench.data.boxes import Tools
 from lapbench.data.grades import grades_in_use
 from lapbench.data.inventory import DataParams, Wanted, take_inventory
+from lapbench.data.register import Register
 from lapbench.study import paths
+from lapbench.study.register_files import register_files
 from lapbench.study.stage import Stage, cache_folder, run
 
 
@@ -19,8 +21,10 @@ def main(stage: Stage) -> None:
     variables, problems = stage.read("variables", list[str]), Problems()
     wanted = Wanted(grades, tools, variables, stage.read("split.group_by", str | None))
     cache = Cache(cache_folder(Path()), "check")  # Shared with `lapbench check`.
-    found = take_inventory(stage.data_folder, stage.read("data", DataParams), wanted, cache, problems)
+    register = Register.load(*register_files(Path(), stage.data_folder))
+    found = take_inventory(stage.data_folder, stage.read("data", DataParams), wanted, cache, problems, register)
     problems.raise_any()
+    register.save(*register_files(Path(), stage.data_folder))
     found.catalog.only(found.ratings["case"]).save(paths.GRADED_CATALOG)
     found.labelled.save(paths.BOXED_CATALOG)
     found.graded.drop(columns=variables).to_parquet(paths.CASES)

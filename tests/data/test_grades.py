@@ -10,8 +10,9 @@ from openpyxl import Workbook
 
 from lapbench import UserError
 from lapbench.data.boxes import read_boxes
-from lapbench.data.grades import read_ratings, vote
+from lapbench.data.grades import read_ratings
 from lapbench.data.tables import to_csv
+from lapbench.data.votes import vote
 from tests.builders import box_table
 
 

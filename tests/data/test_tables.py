@@ -4,7 +4,6 @@ import pytest
 from lapbench import UserError
 from lapbench.data.boxes import consecutive_runs, read_boxes, write_boxes
 from lapbench.data.formats.stills import read_voc
-from lapbench.data.grades import read_ratings, vote
 from lapbench.data.tables import read_table
 
 HEADER = "case,frame,time_s,width,height,x1,y1,x2,y2,tool,score,track\n"
@@ -21,7 +20,8 @@ def read(tmp_path, text, reader=read_boxes):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace("track\n", "track,Größe\n").encode("cp1252"),
         CLEAN.replace(",", " , ").upper(),
         "Boxes, second pass\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace("specimen_bag", "SpecimenBag").replace("\n", ",\n"),
@@ -39,7 +39,6 @@ def test_saved_forms_read_alike(tmp_path, text):
     [
         ("", "has no column case"),
         (HEADER, "no rows"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("1.5", "abc"), "line 2: x1 'abc' is not a number"),
         (CLEAN.replace("1.5", "inf"), "line 2: x1 'inf' is not a number"),
         (CLEAN.replace("1.5", "1,5"), "line 2: has more cells"),
@@ -61,15 +60,6 @@ def test_a_formula_stays_text_and_comes_back_unchanged(tmp_path):
     write_boxes(tmp_path / "out.csv", table)
     assert "\n'=1+1,0," in (tmp_path / "out.csv").read_text()
     pd.testing.assert_frame_equal(read_boxes(tmp_path / "out.csv"), table)
-
-
-def test_vote_is_the_majority_or_else_the_median(tmp_path):
-    given = {"a": "155", "b": "135", "c": "2 4", "d": "3"}
-    rows = [f"{case},Parkland,r{at},{grade}" for case, grades in given.items() for at, grade in enumerate(grades)]
-    votes = vote(
-        read(tmp_path, "\n".join(["case,scale,rater,grade", *rows]), lambda path: read_ratings(path, ["nassar"]))
-    )
-    assert votes.to_numpy().tolist() == [["a", 5, True], ["b", 3, False], ["c", 2, False], ["d", 3, True]]
 
 
 def test_m2cai16_has_its_known_frames_and_runs(real_data):

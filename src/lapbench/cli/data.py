@@ -23,6 +23,11 @@ def convert(
     to: Annotated[str, typer.Option(help="table or mot.", metavar="FORMAT")] = "table",
     video: Video = None,
     study: Study = None,
+    stills_fps: Annotated[
+        float | None, typer.Option(help="The rate that the pictures' numbers count in; 1 for seconds.", metavar="FPS")
+    ] = None,
+    first_number: Annotated[int, typer.Option(help="The number of the video's first picture.", metavar="N")] = 0,
 ) -> None:
-    """Turn COCO, Pascal VOC or YOLO boxes into a box table, or tracks into MOTChallenge text."""
-    print(f"{out}: {api.convert(source, out, to=to, video=video, study=study)['x1'].count()} boxes")
+    """Turn another tool's labels into a box table, or tracks into MOTChallenge text."""
+    table = api.convert(source, out, to=to, video=video, study=study, stills_fps=stills_fps, first_number=first_number)
+    print(f"{out}: {table['x1'].count()} boxes")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, Field
 
+from lapbench.core.account import Account
 from lapbench.core.errors import UserError
 from lapbench.core.files import read_text, write_text
 from lapbench.data.tables import MISSING, Table, plain_name, read_table, to_csv
@@ -31,9 +32,8 @@ def tool_name(text: str) -> str:
     return "specimen_bag" if name == "specimenbag" else name
 
 
-Tools = Annotated[
-    list[str], Field(min_length=1), AfterValidator(lambda names: list(dict.fromkeys(map(tool_name, names))))
-]
+ToolName = Annotated[str, AfterValidator(tool_name)]
+Tools = Annotated[list[ToolName], Field(min_length=1), AfterValidator(lambda names: list(dict.fromkeys(names)))]
 
 
 def present(table: pd.DataFrame) -> pd.DataFrame:
@@ -89,9 +89,10 @@ def _read_tracks(table: Table, boxes: pd.DataFrame, column: str) -> pd.Series:
     return track.astype("Int64")
 
 
-def read_boxes(path: Path) -> pd.DataFrame:
+def read_boxes(path: Path, account: Account | None = None) -> pd.DataFrame:
     """Reads and validates a box table. Rows come back sorted by case and frame."""
     table = read_table(path, COLUMNS)
+    table.account_for([*COLUMNS, *OPTIONAL], account)
     boxes = pd.DataFrame({"case": table.text("case"), "time_s": table.numbers("time_s")})
     for name, least in (("frame", 0), ("width", 1), ("height", 1)):
         boxes[name] = table.numbers(name, whole=True).astype(int)

@@ -23,6 +23,11 @@ class Entry(BaseModel):
     stills: list[int]
     start_s: float
     excluded_s: tuple[tuple[float, float], ...]
+    split_key: str = ""
+    """What the split's ledger knows it by. It stays the same when the video is saved again."""
+    duration_s: float | None = None
+    """Of the whole video, as is `last_frame_s`. None for stills."""
+    last_frame_s: float | None = None
     start_given: bool = False
     """Whether the cases table gives `start_s`, even as 0."""
     source: str = ""

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from lapbench.core.errors import Problems, UserError, some, suggest
+from lapbench.core.errors import Problems, some, suggest
 from lapbench.core.naming import footage_names
 from lapbench.data.boxes import has_identities, present
-from lapbench.video.recordings import Recording
 
 
 def matched(table: pd.DataFrame, path: Path, cases: Collection[str], problems: Problems) -> pd.DataFrame:
@@ -30,23 +29,11 @@ def check_ratings(ratings: pd.DataFrame, grades: Mapping[str, list[int]], path: 
         problems.add(f"{path}, line {line}: case {case} is graded twice on one scale by one rater")
 
 
-def check_boxes(
-    boxes: pd.DataFrame, recordings: Mapping[str, Recording], tools: Sequence[str], path: Path, problems: Problems
-) -> None:
-    """Each box must be of a known tool, on a frame that the footage has."""
+def check_boxes(boxes: pd.DataFrame, tools: Sequence[str], path: Path, problems: Problems) -> None:
+    """Each box must be of a known tool. Identities must be on all boxes or on none."""
     for tool in sorted(set(boxes["tool"].dropna()) - set(tools)):
         problems.add(f"{path}: {tool} is not among the tools in params.yaml; {suggest(tool, tools)}")
     if has_identities(boxes):
         bare = present(boxes)["track"].isna().sum()
         if bare:
             problems.add(f"{path}: {bare} boxes have no track, though others do; give all or none")
-    for case, rows in boxes[boxes["case"].isin(recordings)].groupby("case"):
-        recording = recordings[case]
-        with problems.gather():
-            absent = sorted(set(rows["frame"]) - set(recording.stills))
-            if recording.stills and absent:
-                raise UserError(f"{path}: case {case} has boxes but no image for frame {some(absent)}")
-            size = recording.size()
-            for stated in rows[["width", "height"]].drop_duplicates().itertuples(index=False):
-                if size != tuple(stated):
-                    raise UserError(f"{path}: case {case} is {size[0]}×{size[1]} pixels, not {stated[0]}×{stated[1]}")

@@ -1,72 +1,99 @@
-"""Raters' grades, and the vote that makes one grade of them."""
+"""Raters' grades, as people type them and as REDCap exports them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import median_low
 from typing import Annotated
 
 import pandas as pd
 from pydantic import AfterValidator, Field
 
-from lapbench.core.errors import UserError, some
+from lapbench.core.account import Account
+from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.params import Params
+from lapbench.data.grade_columns import GradeColumn, grade_columns, rater_column
 from lapbench.data.tables import MISSING, Table, plain_name, read_table
 
 Grades = Annotated[list[int], Field(min_length=2), AfterValidator(lambda grades: sorted(set(grades)))]
 
 COLUMNS = ["case", "scale", "rater", "grade"]
-RATER = re.compile(r"(rater|grader|reviewer|reader|grade)[_\d]|r_?\d+$")
+ROMAN = {
+    numeral: str(value)
+    for value, numeral in enumerate(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"], 1)
+}
+ANSWERS = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
+NUMERAL = rf"(?:\d|{'|'.join(ROMAN)})"
 
 
-def _grade_columns(table: Table, scales: Sequence[str]) -> dict[str, str | None]:
-    """The columns that hold grades, each with the scale that its name gives, if it does."""
-    if "grade" in table.cells:
-        return {"grade": None}
-    names = table.cells.columns
-    by_scale = {name: scale for name in names for scale in scales if re.search(f"(?<![a-z]){scale}(?![a-z])", name)}
-    columns = dict.fromkeys(name for name in names if RATER.match(name)) | by_scale
-    if not columns:
+def _digits(cell: str, scales: Sequence[str]) -> str:
+    """`Grade 4`, `IV` and `4 - adhesions` as `4`. What could be two grades, such as `3-4`, is left as it is."""
+    titles = "|".join([*(re.escape(scale).replace("_", "[ _]") for scale in scales), "grade?", "score", "pgs", "g"])
+    typed = re.fullmatch(
+        rf"(?:(?:{titles})[\s:.]*)*(?P<grade>\d+|{NUMERAL})°?(?:\s*[-–:,.=(]\s*(?P<meaning>[^\W\d].*))?", cell.lower()
+    )
+    if typed is None or re.search(rf"\b{NUMERAL}\b", typed["meaning"] or ""):
+        return ANSWERS.get(cell.lower(), cell)
+    return ROMAN.get(typed["grade"], typed["grade"])
+
+
+def _grades(table: Table, column: str, scales: Sequence[str]) -> pd.Series:
+    cells = table.cells[column]
+    digits = cells.map({cell: _digits(cell, scales) for cell in cells.unique()})
+    grades = Table(table.path, digits.to_frame(column)).numbers(column, whole=True).astype(int)
+    if "scale" not in table.cells and (grades > 1).any():
+        table.refuse(cells.str.lower().isin(ANSWERS), "is a yes or no, but other cells hold grades", column)
+    return grades
+
+
+def _ratings_in(table: Table, column: GradeColumn, scales: Sequence[str]) -> pd.DataFrame:
+    rater = rater_column(table)
+    graded = table.where(~table.cells[column.name].isin(MISSING))
+    ratings = pd.DataFrame({"case": graded.text("case")})
+    if column.scale is None and "scale" in table.cells:
+        named = graded.text("scale").map(plain_name)
+        ratings["scale"] = named.map(lambda name: re.sub(r"_(?:grad(?:e|ing)|scale|score)", "", name))
+        ratings["scale"] = ratings["scale"].mask(named.isin(scales), named)
+    elif column.scale or len(scales) == 1:
+        ratings["scale"] = column.scale or scales[0]
+    else:
         raise UserError(
-            f"{table.path}: has no column of grades. Name it grade, or name one for each rater, such as rater_1 or "
-            f"{scales[0]}_anna"
+            f"{table.path}: does not say which scale {column.name} is on; add a column scale ({some(scales)})"
         )
-    return columns
-
-
-def read_ratings(path: Path, scales: Sequence[str]) -> pd.DataFrame:
-    """One row per rating, from a table with a row for each rating or a column for each rater.
-
-    An empty cell is a rating that was not made.
-    """
-    table, parts = read_table(path, ["case"]), []
-    for column, scale in _grade_columns(table, scales).items():
-        graded = Table(path, table.cells[~table.cells[column].isin(MISSING)])
-        if not (scale or "scale" in table.cells or len(scales) == 1):
-            raise UserError(f"{path}: does not say which scale {column} is on; add a column scale ({some(scales)})")
-        own = {
-            "case": graded.text("case"),
-            "scale": scale or (graded.text("scale").map(plain_name) if "scale" in table.cells else scales[0]),
-            "rater": graded.text("rater").map(plain_name) if "rater" in table.cells and column != "rater" else column,
-            "grade": graded.numbers(column, whole=True).astype(int),
-        }
-        parts.append(pd.DataFrame(own))
-    if (ratings := pd.concat(parts)).empty:
-        raise UserError(f"{path}: holds no grades")
+    ratings["rater"] = column.name
+    if rater:
+        named_raters = graded.cells[rater].map(plain_name)
+        ratings["rater"] = named_raters.mask(named_raters == "", column.name)
+    ratings["grade"] = _grades(graded, column.name, scales)
     return ratings
 
 
-def _vote(grades: Iterable[int]) -> tuple[int, bool]:
-    counts = Counter(grades)
-    # Where more than half agree, theirs is the median too.
-    return median_low(counts.elements()), 2 * max(counts.values()) > counts.total()
+def _describe(table: Table, column: GradeColumn, ratings: pd.DataFrame) -> str:
+    rater = rater_column(table)
+    whose = f"by the {ratings['rater'].nunique()} raters in {table.heading(rater)}" if rater else "by one rater"
+    counts = ratings["grade"].value_counts().sort_index()
+    spread = ", ".join(f"{count} of grade {grade}" for grade, count in counts.items())
+    return f"{table.heading(column.name)} holds {some(ratings['scale'].unique())} grades {whose}: {spread or 'none'}"
 
 
-def vote(ratings: pd.DataFrame) -> pd.DataFrame:
-    """`case, grade, majority` for one scale: the majority's grade, or with none the median (the lower of two)."""
-    votes = [(case, *_vote(grades)) for case, grades in ratings.groupby("case")["grade"]]
-    return pd.DataFrame(votes, columns=["case", "grade", "majority"])
+def read_ratings(path: Path, scales: Sequence[str], account: Account | None = None) -> pd.DataFrame:
+    """`case, scale, rater, grade`, indexed by line, from a table with a row for each rating or a column for each rater.
+
+    An empty cell is a rating that was not made.
+    """
+    table = read_table(path, ["case"])
+    columns = grade_columns(table, scales)
+    problems = Problems()
+    parts = []
+    for column in columns:
+        with problems.gather():
+            parts.append(_ratings_in(table, column, scales))
+            if account is not None:
+                account.understood(path, _describe(table, column, parts[-1]))
+    table.account_for(["case", "scale", rater_column(table) or "", *(column.name for column in columns)], account)
+    problems.raise_any()
+    if all(part.empty for part in parts):
+        raise UserError(f"{path}: holds no grades")
+    return pd.concat([part for part in parts if len(part)])
 
 
 def grades_in_use(scales: list[str], defined: dict[str, object]) -> dict[str, list[int]]:

@@ -1,18 +1,26 @@
 """Gives each recording a name that is safe to publish, and says which recordings show one operation."""
 
+import hashlib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import av
+from pydantic import BaseModel
+
 from lapbench.core.errors import Problems, UserError
-from lapbench.core.files import Cache, digest, digest_files
+from lapbench.core.files import Cache, digest, digest_files, read_text, write_text
 from lapbench.core.naming import same_name
 from lapbench.core.progress import progress
 from lapbench.data.catalog import Entry
+from lapbench.data.clocks import last_frame_s
 from lapbench.data.context import Context
 from lapbench.data.formats.cholec import operation_name
+from lapbench.data.register import KEY_LENGTH, Register
 from lapbench.data.sources import Source
+from lapbench.video.containers import open_video
 from lapbench.video.recordings import Recording
 
 # Only names of these forms, on the phantom's or a public set's footage, can be no patient's.
@@ -30,26 +38,57 @@ class Footage:
     masks: Mapping[int, Path] = field(default_factory=dict)
 
 
-def _checked_digest(recording: Recording, cache: Cache) -> str:
-    """A recording is read again only if one of its files has been touched."""
+class Survey(BaseModel):
+    """What reading a recording through has found."""
+
+    digest: str
+    """Of its files."""
+    pictures_digest: str
+    """Of its coded pictures alone, which a change of tags or container leaves as they are."""
+    duration_s: float | None
+    last_frame_s: float | None
+    damage: list[str]
+
+
+def _pictures_digest(recording: Recording) -> str:
+    total = hashlib.sha256()
+    for path in recording.files:
+        with open_video(path) as (container, stream), suppress(av.FFmpegError):
+            for packet in container.demux(stream):
+                total.update(bytes(packet))
+    return total.hexdigest()
+
+
+def survey(recording: Recording, cache: Cache) -> Survey:
+    """Refuses unusable footage. A recording is read again only if one of its files has been touched."""
 
     def make(path: Path) -> None:
-        recording.validate()
-        path.write_text(recording.digest())
+        timing = recording.validate()
+        files_digest = recording.digest()
+        found = Survey(
+            digest=files_digest,
+            pictures_digest=files_digest if recording.stills else _pictures_digest(recording),
+            duration_s=None if recording.stills else timing.duration_s,
+            last_frame_s=last_frame_s(timing.times_s),
+            damage=timing.notes,
+        )
+        write_text(path, found.model_dump_json())
 
     stats = ((file.resolve(), file.stat()) for file in recording.files)
     touched = [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats]
-    return cache.get((sorted(recording.stills), touched), ".txt", make).read_text()
+    return Survey.model_validate_json(read_text(cache.get((sorted(recording.stills), touched), ".json", make)))
 
 
-def _entry(name: str, footage: Footage, folder: Path, context: Context, cache: Cache) -> Entry:
+def _entry(name: str, footage: Footage, folder: Path, context: Context, surveyed: Survey) -> Entry:
     source = footage.source
     recording = context.cut(name, footage.recording)
     masks = dict(sorted(footage.masks.items()))
     groups = context.cases.reindex(columns=["case", "group"]).dropna()
     return Entry(
         name=name,
-        digest=_checked_digest(recording, cache),
+        digest=surveyed.digest,
+        duration_s=surveyed.duration_s,
+        last_frame_s=surveyed.last_frame_s,
         synthetic=recording.is_synthetic(),
         files=[file.relative_to(folder) for file in recording.files],
         stills=sorted(recording.stills),
@@ -92,24 +131,45 @@ def _with_operations(entries: Mapping[str, Entry], footage: Mapping[str, Footage
     return {case: named[case] for case in entries}
 
 
-def catalog_entries(
-    footage: Mapping[str, Footage], folder: Path, context: Context, cache: Cache, problems: Problems
-) -> dict[str, Entry]:
-    """Validates each recording. File names can be patients' names, so a private case gets a pseudonym."""
-    entries: dict[str, Entry] = {}
+def survey_all(footage: Mapping[str, Footage], cache: Cache, problems: Problems) -> dict[str, Survey]:
+    """Of each recording that can be used. A second copy of one, even with other tags, is a problem."""
+    surveys: dict[str, Survey] = {}
     seen: dict[str, Recording] = {}
     for name, found in progress(footage.items(), "Checking recordings"):
         with problems.gather():
-            entry = _entry(name, found, folder, context, cache)
-            first = seen.setdefault(entry.digest, found.recording)
+            surveyed = survey(found.recording, cache)
+            first = seen.setdefault(surveyed.pictures_digest, found.recording)
             if first is not found.recording:
                 raise UserError(
                     f"{found.recording.path}: {name} is the same recording as {first.path}; keep one of them"
                 )
-            case = _public_name(found, entry) or f"case_{entry.digest[:10]}"
-            if case in entries and entries[case].source == entry.source:
-                raise UserError(f"{found.recording.path}: {name} and {entries[case].name} are both {case}; keep one")
-            entries[f"{entry.source}_{case}" if case in entries else case] = entry
+            surveys[name] = surveyed
+    return surveys
+
+
+def catalog_entries(
+    footage: Mapping[str, Footage],
+    surveys: Mapping[str, Survey],
+    folder: Path,
+    context: Context,
+    register: Register,
+    problems: Problems,
+) -> dict[str, Entry]:
+    """The surveyed cases. File names can be patients' names, so a private case gets a pseudonym."""
+    by_name = {name: _entry(name, footage[name], folder, context, surveyed) for name, surveyed in surveys.items()}
+    real = {name: surveys[name] for name, entry in by_name.items() if not entry.synthetic}
+    keys = register.keys({name: (each.digest, each.pictures_digest) for name, each in real.items()})
+    entries: dict[str, Entry] = {}
+    for name, entry in by_name.items():
+        key = keys.get(name, entry.digest[:KEY_LENGTH])
+        case = _public_name(footage[name], entry) or f"case_{key[:10]}"
+        if case in entries and entries[case].source == entry.source:
+            problems.add(f"{footage[name].recording.path}: {name} and {entries[case].name} are both {case}; keep one")
+            continue
+        entries[f"{entry.source}_{case}" if case in entries else case] = entry.model_copy(update={"split_key": key})
+        if entry.duration_s is not None:
+            with problems.gather():
+                context.check_end(name, entry.duration_s)
     if len({entry.synthetic for entry in entries.values()}) > 1:
         problems.add("the data folder mixes the phantom's videos with real ones; keep them in separate studies")
     return _with_operations(entries, footage)

@@ -7,18 +7,21 @@ from pathlib import Path
 
 import pandas as pd
 
+from lapbench.core.account import Account
 from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.files import Cache
-from lapbench.core.naming import same_name
+from lapbench.core.naming import files_in, same_name
+from lapbench.core.outputs import without_outputs
 from lapbench.data import boxes as box_table
 from lapbench.data import grades as grade_table
-from lapbench.data.account import Account
 from lapbench.data.catalog import Catalog
 from lapbench.data.context import Context
 from lapbench.data.crosscheck import check_boxes, check_ratings, matched
-from lapbench.data.formats.registry import label_file
-from lapbench.data.identity import Footage, catalog_entries
+from lapbench.data.formats.registry import has_boxes
+from lapbench.data.identity import Footage, catalog_entries, survey_all
+from lapbench.data.register import Register
 from lapbench.data.sources import DataParams, Source, find_sources
+from lapbench.data.table_files import label_file, other_tables, refuse_misnamed
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class FolderTables:
     @property
     def names(self) -> set[str]:
         """The cases that they speak of."""
-        return {*self.ratings["case"], *self.context.cases["case"], *self.context.intervals["case"]}
+        return {*self.ratings["case"], *self.context.names}
 
 
 def _stacked(tables: Sequence[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame:
@@ -75,13 +78,18 @@ def _read_tables(folder: Path, wanted: Wanted, account: Account, problems: Probl
     tables = FolderTables()
     contexts = [tables.context]
     with problems.gather():
-        contexts.append(Context.read(label_file(folder, "cases"), None, wanted.variables, wanted.group_by))
+        cases_file = label_file(folder, "cases")
+        contexts.append(
+            Context.read(cases_file, None, wanted.variables, wanted.group_by, with_trainees=False, account=account)
+        )
     with problems.gather():
-        contexts.append(Context.read(None, label_file(folder, "intervals")))
+        contexts.append(Context.read(None, label_file(folder, "intervals"), account=account))
+    with problems.gather():
+        refuse_misnamed(folder)
     with problems.gather():
         tables = replace(tables, grades_file=label_file(folder, "grades"))
         if wanted.grades and tables.grades_file:
-            tables = replace(tables, ratings=grade_table.read_ratings(tables.grades_file, list(wanted.grades)))
+            tables = replace(tables, ratings=grade_table.read_ratings(tables.grades_file, list(wanted.grades), account))
     return replace(tables, context=Context.joined(contexts))
 
 
@@ -104,17 +112,15 @@ def _read_source(
     labels = source.params.labels if wanted.tools else []
     boxes = pd.DataFrame(columns=box_table.COLUMNS)
     masks = {}
-    has_table = source.params.format == "lapbench"
-    if "boxes" in labels and has_table:  # A box table names its cases, which says what files are parts of one.
-        with problems.gather():
-            boxes = source.boxes({}, wanted.tools or [], account)
-    recordings = source.recordings({*names, *boxes["case"]}, problems)
+    boxed_names: set[str] = set()
     if "boxes" in labels:
         with problems.gather():
-            if not has_table:
-                boxes = source.boxes(recordings, wanted.tools or [], account)
-            boxes = matched(boxes, source.folder, recordings, problems)
-            check_boxes(boxes, recordings, wanted.tools or [], source.folder, problems)
+            boxed_names = source.boxed_names()
+    recordings = source.recordings({*names, *boxed_names}, account, problems)
+    if "boxes" in labels:
+        with problems.gather():
+            boxes = matched(source.boxes(recordings, wanted.tools or [], account), source.folder, recordings, problems)
+            check_boxes(boxes, wanted.tools or [], source.folder, problems)
     if "masks" in labels:
         with problems.gather():
             masks = source.masks(recordings, account)
@@ -133,7 +139,7 @@ def _by_study_name(footage: Sequence[Footage]) -> dict[str, Footage]:
 
 def _graded(catalog: Catalog, names: set[str], context: Context, wanted: Wanted) -> pd.DataFrame:
     entries = {case: entry for case, entry in catalog.cases.items() if entry.name in names}
-    rows = [(case, entry.name, entry.digest[:12], entry.operation) for case, entry in entries.items()]
+    rows = [(case, entry.name, entry.split_key, entry.operation) for case, entry in entries.items()]
     cases = pd.DataFrame(sorted(rows), columns=["case", "video", "key", "group"])
     taken = sorted(set(wanted.variables) & set(cases))
     if taken:
@@ -149,7 +155,9 @@ def _used_ratings(tables: Sequence[FolderTables], folder: Path, wanted: Wanted, 
     ratings = _stacked([each.ratings for each in tables], grade_table.COLUMNS)
     files = [each.grades_file for each in tables if each.grades_file]
     if wanted.grades and not files:
-        problems.add(f"{folder}: has no grades.csv or grades.xlsx; add it, or set `scales: []` in params.yaml")
+        others = [path.name for path in other_tables(folder)]
+        advice = f"rename the one that holds the grades ({some(others)})" if others else "add it"
+        problems.add(f"{folder}: has no grades.csv or grades.xlsx; {advice}, or set `scales: []` in params.yaml")
     for scale in wanted.grades if len(ratings) else []:
         if scale not in set(ratings["scale"]):
             problems.add(f"{files[0]}: has no {scale} grades; add them, or take {scale} out of scales in params.yaml")
@@ -170,7 +178,7 @@ def _notes(tables: Sequence[FolderTables], cases: Collection[str], folder: Path,
         why = "scales in params.yaml is empty" if has_grades else "the study has no grades"
         notes.append(f"The difficulty stages are skipped: {why}.")
     if wanted.tools is None:
-        why = "detectors in params.yaml is empty" if label_file(folder, "boxes") else "the study has no boxes"
+        why = "detectors in params.yaml is empty" if has_boxes(folder) else "the study has no boxes"
         notes.append(f"Detection, tracking and APMs are skipped: {why}.")
     return notes
 
@@ -182,8 +190,10 @@ def _published(table: pd.DataFrame, catalog: Catalog, order: Sequence[str]) -> p
     return named.sort_values(list(order), kind="stable", ignore_index=True)
 
 
-def take_inventory(folder: Path, data: DataParams, wanted: Wanted, cache: Cache, problems: Problems) -> Inventory:
-    """Notes every problem, and returns what could be read."""
+def take_inventory(
+    folder: Path, data: DataParams, wanted: Wanted, cache: Cache, problems: Problems, register: Register | None = None
+) -> Inventory:
+    """Notes every problem, and returns what could be read. `register` remembers the recordings of earlier runs."""
     if not folder.is_dir():
         raise UserError(f"{folder}: the data folder does not exist")
     account = Account()
@@ -212,15 +222,22 @@ def take_inventory(folder: Path, data: DataParams, wanted: Wanted, cache: Cache,
     if len(ratings):
         account.left_out(folder, "recordings with no grade", sorted(set(footage) - set(ratings["case"])))
 
+    surveys = survey_all(footage, cache, problems)
     catalog = Catalog(
         stills_fps=data.stills_fps,
-        cases=catalog_entries(footage, folder, context, cache, problems),
+        cases=catalog_entries(footage, surveys, folder, context, register or Register(), problems),
         absent_sources=sorted(set(data.sources) - {source.name for source in sources}),
     )
     graded = _graded(catalog, set(), context, wanted)
     with problems.gather():
         graded = _graded(catalog, set(ratings["case"]), context, wanted)
     notes = _notes(matched_tables, footage, folder, wanted)
+    damaged = [surveyed for surveyed in surveys.values() if surveyed.damage]
+    if damaged:
+        notes.append(f"{len(damaged)} recordings have damaged stretches, which are not measured.")
+    account.lines += [line for surveyed in damaged for line in surveyed.damage]
+    for source in sources:
+        account.settle(source.folder, without_outputs(files_in(source.folder)))
     notes += [f"The data folder does not hold the source {name}." for name in catalog.absent_sources]
     return Inventory(
         catalog=catalog,

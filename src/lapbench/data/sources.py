@@ -9,14 +9,15 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import AfterValidator, Field, PositiveFloat
 
+from lapbench.core.account import Account
 from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.naming import files_in, footage_names
 from lapbench.core.params import Section
-from lapbench.data.account import Account
 from lapbench.data.formats.interface import LabelFormat
-from lapbench.data.formats.registry import FORMATS, Format, read_labels
-from lapbench.data.formats.yolo import picture_size
-from lapbench.video.recordings import Recording
+from lapbench.data.formats.registry import FORMATS, Format, public_set_in, read_labels
+from lapbench.data.table_files import label_file
+from lapbench.data.tables import read_table
+from lapbench.video.recordings import Recording, still_size
 
 SourceName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 ONLY_SOURCE = "data"
@@ -70,9 +71,14 @@ class Source:
         """The pixel values that mean an instrument."""
         return self.params.mask_values or self.format.mask_values
 
-    def recordings(self, names: Collection[str], problems: Problems) -> dict[str, Recording]:
+    def recordings(self, names: Collection[str], account: Account, problems: Problems) -> dict[str, Recording]:
         """The footage by the source's own case names. `names` are the cases that tables speak of."""
-        return self.format.recordings(self.folder, self.stills_fps, names, problems)
+        return self.format.recordings(self.folder, self.stills_fps, names, account, problems)
+
+    def boxed_names(self) -> set[str]:
+        """The cases that a box table names, which say what files are the parts of one."""
+        path = label_file(self.folder, "boxes") if self.params.format == "lapbench" else None
+        return set(read_table(path, ["case"]).text("case")) if path else set()
 
     def boxes(self, recordings: Mapping[str, Recording], tools: Sequence[str], account: Account) -> pd.DataFrame:
         """The box table, with the source's own case names."""
@@ -100,7 +106,7 @@ class Source:
         for case, by_frame in masks.items():
             size = recordings[case].size()
             for file in by_frame.values():
-                if picture_size(file) != size:
+                if still_size(file) != size:
                     raise UserError(f"{file}: is not {size[0]}×{size[1]} pixels, as the frames of {case} are")
         return dict(masks)
 
@@ -108,8 +114,10 @@ class Source:
 def find_sources(folder: Path, data: DataParams, problems: Problems) -> list[Source]:
     """The sources that the data folder holds."""
     if not data.sources:
-        labels: list[Literal["boxes", "masks"]] = ["masks"] if FORMATS[data.format].mask_values else ["boxes"]
-        whole = SourceParams(folder=".", format=data.format, site="", terms=data.terms, labels=labels)
+        kind = public_set_in(folder) if data.format == "lapbench" and not label_file(folder, "boxes") else None
+        kind = kind or data.format
+        labels: list[Literal["boxes", "masks"]] = ["masks"] if FORMATS[kind].mask_values else ["boxes"]
+        whole = SourceParams(folder=".", format=kind, site="", terms=data.terms, labels=labels)
         return [Source(ONLY_SOURCE, whole, folder, data.stills_fps)]
     sources = []
     for name, params in data.sources.items():

@@ -3,34 +3,32 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
 
+import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from lapbench.core.account import Account
 from lapbench.core.errors import UserError, some
-from lapbench.core.files import read_text
+from lapbench.data.headers import HEADER_WITHIN_LINES, Header, find_header
+from lapbench.data.headers import plain_name as plain_name
+from lapbench.data.workbooks import read_sheets
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN_LINES = 30
 MAX_MB = 1000
-# What people call the column `case`.
-CASE_ALIASES = ("case_id", "video", "video_id", "file")
-MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "-"]
-YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0"), True) | dict.fromkeys(
-    ("no", "n", "false", "0", "0.0"), False
-)
+MISSING = ["", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "null", "NULL", "None", "<NA>", "-", "–", "—", "."]
+YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0"), True),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0"), False),
+}
 # What a spreadsheet would run as a formula.
 FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
-
-
-def plain_name(text: str) -> str:
-    """`Specimen Bag` and `time-s` as `specimen_bag` and `time_s`."""
-    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+# How a row of sums or averages at the foot of a table begins.
+SUMMARY = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|median|sd|count)\s*(?:\(.*\))?:?")
+# Columns that no reader needs, and that may occur twice: REDCap has a `Complete?` for each form.
+MAY_REPEAT = re.compile(r"complete|notes?|comments?|remarks?")
 
 
 def as_text(cell: object) -> object:
@@ -47,6 +45,7 @@ def _each_distinct(column: pd.Series, change: Callable[[str], object]) -> pd.Ser
 
 
 def to_csv(table: pd.DataFrame) -> str:
+    """Comma-separated text in which no cell is a formula."""
     guarded = {name: _each_distinct(table[name], as_text) for name in table.select_dtypes(object)}
     return table.assign(**guarded).to_csv(index=False, lineterminator="\n")
 
@@ -57,6 +56,28 @@ class Table:
 
     path: Path
     cells: pd.DataFrame
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """Each column's heading as it was typed."""
+    skipped: Sequence[str] = ()
+    """The sheets and rows that are no part of the table."""
+
+    def where(self, kept: pd.Series) -> "Table":
+        """The table of some rows."""
+        return replace(self, cells=self.cells[kept])
+
+    def heading(self, column: str) -> str:
+        """What the user calls a column."""
+        return self.headings.get(column, column)
+
+    def account_for(self, used: Iterable[str], account: Account | None) -> None:
+        """Reports that the `used` columns were read, and names what else the file holds."""
+        if account is None:
+            return
+        account.use([self.path])
+        if self.heading("case").lower() != "case":
+            account.understood(self.path, f"the column {self.heading('case')} names the cases")
+        account.left_out(self.path, "columns", map(self.heading, self.cells.columns.difference(list(used), sort=False)))
+        account.left_out(self.path, "other parts", self.skipped)
 
     def refuse(self, bad: pd.Series, cause: str, column: str | None = None) -> None:
         """Raises on the first line for which `bad` holds."""
@@ -67,13 +88,14 @@ class Table:
             raise UserError(f"{self.path}, line {lines[0]}: {value}{cause}{others}")
 
     def text(self, column: str) -> pd.Series:
+        """Refuses an empty cell."""
         self.refuse(self.cells[column] == "", f"{column} is empty")
         return _each_distinct(self.cells[column], _unguard)
 
     def numbers(self, column: str, *, optional: bool = False, whole: bool = False) -> pd.Series:
         """Floats, with NaN for a missing value where `optional`. The decimal mark is a point or a comma."""
         codes, distinct = pd.factorize(self.cells[column])
-        cells = pd.Series(distinct, dtype=object)
+        cells = pd.Series([cell.replace("−", "-") for cell in distinct], dtype=object)
 
         def refuse(bad: pd.Series, cause: str) -> None:
             if bad.any():
@@ -105,52 +127,60 @@ class Table:
         """A time as seconds or as `1:02:03`. `2:03` is minutes and seconds."""
         clock = self.cells[column].str.extract(r"^(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)$").fillna({0: "0"})
         timed = clock[1].notna()
-        values = Table(self.path, self.cells[~timed]).numbers(column, optional=optional).reindex(self.cells.index)
+        values = self.where(~timed).numbers(column, optional=optional).reindex(self.cells.index)
         values[timed] = clock[timed].replace(",", ".", regex=True).astype(float) @ [3600, 60, 1]
         self.refuse(values < 0, "is negative", column)
         return values
 
 
-def _names(line: str, delimiter: str) -> list[str]:
-    names = [plain_name(name).strip('"') for name in next(csv.reader([line], delimiter=delimiter), [])]
-    if "case" not in names and (aliases := [name for name in CASE_ALIASES if name in names]):
-        names[names.index(aliases[0])] = "case"
-    return names
-
-
-def _sheet_as_text(path: Path) -> str:
-    """A workbook's first visible sheet, with cells as they show: 7 in the format 000 is `007`."""
-    from openpyxl import load_workbook
-
-    def shown(cell: Any) -> object:
-        padded = isinstance(cell.value, int) and not cell.number_format.strip("0")
-        return str(cell.value).zfill(len(cell.number_format)) if padded else cell.value
-
-    text = io.StringIO()
+def read_table_text(path: Path) -> str:
+    """The text of a file in one of the encodings that Excel saves, with `\\n` between its lines."""
     try:
-        with path.open("rb") as file:
-            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-            sheet = next(each for each in sheets if each.sheet_state == "visible")
-            sheet.reset_dimensions()
-            csv.writer(text, lineterminator="\n").writerows(map(shown, row) for row in sheet.iter_rows())
-    except (BadZipFile, KeyError, ValueError, SyntaxError):
-        raise UserError(f"{path}: cannot be read as an Excel workbook; save it as .xlsx with no password") from None
-    return text.getvalue()
+        if path.stat().st_size > MAX_MB * 1e6:
+            raise UserError(f"{path}: is larger than the limit of {MAX_MB} MB for a table; split it by case")
+        content = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    if text is None:
+        raise UserError(f"{path}: is not text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The line, delimiter and column names that hold most of the required names."""
-    candidates = [
-        (number, delimiter, _names(line, delimiter))
-        for number, line in enumerate(line[:10_000].replace("\0", "") for line in lines[:HEADER_WITHIN_LINES])
-        for delimiter in DELIMITERS
-    ]
-    most = max(len(set(required) & set(names)) for *_, names in candidates)
-    # A title can hold a required name too, but a header has more names beside it than a title has.
-    return max(
-        (found for found in candidates if len(set(required) & set(found[2])) == most),
-        key=lambda found: sum(map(bool, found[2])) > 1,
+def _swallows_rows(lines: Sequence[str], delimiter: str, columns: int) -> bool:
+    """Whether the lines of one record are rows that a stray quote has joined, and no note with line breaks."""
+    try:
+        list(
+            csv.reader(
+                (line.rstrip() + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
+            )
+        )
+    except csv.Error:
+        return True
+    # Prose has a space after its commas.
+    return any(
+        columns > 1 and line.count(delimiter) == columns - 1 and f"{delimiter} " not in line for line in lines[1:]
     )
+
+
+def _records(path: Path, text: str, delimiter: str, columns: int, first_line: int) -> dict[int, list[str]]:
+    """The rows that hold anything, by the line on which each begins."""
+    lines = io.StringIO(text).readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    records = {}
+    begin = 0
+    try:
+        for row in reader:
+            if reader.line_num > begin + 1 and _swallows_rows(lines[begin : reader.line_num], delimiter, columns):
+                raise csv.Error
+            if "".join(row).strip():
+                records[first_line + begin] = row
+            begin = reader.line_num
+    except csv.Error:
+        raise UserError(
+            f'{path}, line {first_line + begin}: a quote (") opens there and is not closed, or a cell is too long'
+        ) from None
+    return records
 
 
 def parse(path: Path, text: str, delimiter: str, names: Sequence[str], first_line: int) -> Table:
@@ -158,11 +188,7 @@ def parse(path: Path, text: str, delimiter: str, names: Sequence[str], first_lin
     if "\0" in text:
         line = first_line + text.count("\n", 0, text.index("\0"))
         raise UserError(f"{path}, line {line}: holds a NUL character; the file is damaged, or is not UTF-8 text")
-    try:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=False)
-        rows = {reader.line_num + first_line - 1: row for row in reader if "".join(row).strip()}  # noqa: B035
-    except csv.Error as error:
-        raise UserError(f"{path}, line {reader.line_num + first_line - 1}: {error}") from None
+    rows = _records(path, text, delimiter, len(names), first_line)
     cells = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
     cells = cells.reindex(columns=range(max(len(names), cells.shape[1]))).astype(object).fillna("")
     cells = pd.DataFrame({at: [cell.strip() for cell in cells[at]] for at in cells}, index=cells.index, dtype=object)
@@ -172,18 +198,69 @@ def parse(path: Path, text: str, delimiter: str, names: Sequence[str], first_lin
     return table
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
-    """Reads a table whose header, perhaps below a title, holds the required columns."""
+def _texts(path: Path) -> dict[str, str]:
+    """By sheet. A text file is one sheet with no name."""
+    if path.suffix.lower() != ".xlsx":
+        return {"": read_table_text(path)}
     if path.is_file() and path.stat().st_size > MAX_MB * 1e6:
         raise UserError(f"{path}: is larger than the limit of {MAX_MB} MB for a table; split it by case")
-    text = _sheet_as_text(path) if path.suffix.lower() == ".xlsx" else read_text(path)
-    lines = text.split("\n", HEADER_WITHIN_LINES)
-    number, delimiter, names = find_header(lines, required)
-    if absent := [name for name in required if name not in names]:
+    return read_sheets(path) or {"": ""}
+
+
+def _header(text: str, required: Sequence[str]) -> Header:
+    return find_header(text.split("\n", HEADER_WITHIN_LINES), required)
+
+
+def header_of(path: Path) -> list[str]:
+    """The column names of a file that may be a table of cases; none if it cannot be read."""
+    try:
+        return _header(next(iter(_texts(path).values())), ["case"]).names
+    except UserError:
+        return []
+
+
+def _choose_sheet(path: Path, headers: Mapping[str, Header], required: Sequence[str]) -> str:
+    """The first that holds the required columns. Another with the same columns would be data that is left out."""
+    chosen = max(headers, key=lambda sheet: headers[sheet].holds(required))
+    absent = [name for name in required if name not in headers[chosen].names]
+    if absent:
         raise UserError(f"{path}: has no column {', '.join(absent)}; the header must hold {','.join(required)}")
-    if twice := {name for name in names if name and names.count(name) > 1}:
+    alike = [sheet for sheet, header in headers.items() if {*header.names, ""} == {*headers[chosen].names, ""}]
+    if len(alike) > 1:
+        raise UserError(f"{path}: the sheets {some(alike)} have the same columns; put the rows to use on one sheet")
+    return chosen
+
+
+def _summary_lines(cells: pd.DataFrame) -> list[int]:
+    """The rows of totals and averages at the foot of a table of cases."""
+    lines: list[int] = []
+    for line in cells.index[::-1] if "case" in cells else []:
+        label = cells.at[line, "case"] or next(filter(None, cells.loc[line]), "")
+        if not SUMMARY.fullmatch(label):
+            break
+        lines.insert(0, line)
+    return lines
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """Reads a table whose header, perhaps below a title, holds the required columns."""
+    texts = _texts(path)
+    headers = {sheet: _header(text, required) for sheet, text in texts.items()}
+    sheet = _choose_sheet(path, headers, required)
+    header = headers[sheet]
+    repeated = [name in header.names[:at] for at, name in enumerate(header.names)]
+    twice = {name for name, again in zip(header.names, repeated, strict=True) if name and again}
+    twice = {name for name in twice if not MAY_REPEAT.fullmatch(name)}
+    if twice:
         raise UserError(f"{path}: has two columns named {some(sorted(twice))}")
-    table = parse(path, "\n".join(lines[number + 1 :]), delimiter, names, number + 2)
-    if table.cells.empty:
+    names = ["" if again else name for name, again in zip(header.names, repeated, strict=True)]
+    body = "".join(texts[sheet].split("\n", header.line + 1)[header.line + 1 :])
+    cells = parse(path, body, header.delimiter, names, header.line + 2).cells
+    headings = {name: heading for name, heading in zip(names, header.headings, strict=True) if name}
+    cells = cells[(cells != pd.Series(headings)).any(axis=1)]  # Tables that were joined repeat their header.
+    summaries = _summary_lines(cells)
+    if len(cells) == len(summaries):
         raise UserError(f"{path}: has a header but no rows")
-    return table
+    skipped = [f"the sheet {other}" for other in texts if other != sheet]
+    skipped += [f"the totals on line {line}" for line in summaries]
+    return Table(path, cells.drop(summaries), headings, skipped)

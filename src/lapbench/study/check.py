@@ -14,7 +14,9 @@ from lapbench.data.download import Download
 from lapbench.data.grades import Grades, grades_in_use
 from lapbench.data.holdout import HoldoutParams, Holdouts, case_parts
 from lapbench.data.inventory import DataParams, Wanted, take_inventory
+from lapbench.data.register import Register
 from lapbench.data.splits import SplitParams, stratified_split
+from lapbench.data.summary import describe_cases
 from lapbench.data.votes import vote
 from lapbench.detection.settings import DetectParams
 from lapbench.detection.settings import params_of as detector_params
@@ -22,6 +24,7 @@ from lapbench.difficulty import settings as difficulty
 from lapbench.motion.settings import MotionParams
 from lapbench.phantom.operation import PhantomParams
 from lapbench.scene.status import StatusParams
+from lapbench.study.register_files import register_files
 from lapbench.study.stage import cache_folder, data_folder
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.benchmark import candidates
@@ -134,6 +137,11 @@ def check_study(workspace: Workspace) -> list[str]:
                 notes.append("There is no data to check yet: `dvc repro` will simulate or fetch it.")
             else:
                 notes = _check_data(workspace.root, folder, valid, problems)
+    if valid.get("scales") == [] and valid.get("detectors") == []:
+        problems.add(
+            f"{workspace.params.path}: scales and detectors are both empty, so the study would run nothing. Add grades "
+            "or boxes to the data folder and list a scale or a detector. `lapbench analyze` needs no study of its own"
+        )
     if problems.messages:
         say("\n".join(notes))
     problems.raise_any()
@@ -144,7 +152,14 @@ def _check_data(root: Path, folder: Path, valid: dict[str, Any], problems: Probl
     grades = grades_in_use([scale for scale in valid["scales"] if scale in valid["grades"]], valid["grades"])
     tools, split = valid["tools"] if valid["detectors"] else None, valid.get("split")
     wanted = Wanted(grades, tools, valid.get("variables", []), split and split.group_by)
-    found = take_inventory(folder, valid["data"], wanted, Cache(cache_folder(root), "check"), problems)
+    found = take_inventory(
+        folder,
+        valid["data"],
+        wanted,
+        Cache(cache_folder(root), "check"),
+        problems,
+        Register.load(*register_files(root, folder)),
+    )
     notes = found.notes
     for scale, ratings in found.ratings.groupby("scale") if split else []:
         with problems.gather():
@@ -162,4 +177,9 @@ def _check_data(root: Path, folder: Path, valid: dict[str, Any], problems: Probl
                 case_parts(found.boxes, found.labelled, valid["holdout"], kind)
     graded, boxed = found.ratings["case"].nunique(), found.boxes["case"].nunique()
     count = f"{len(found.catalog.cases)} {'synthetic ' * found.catalog.synthetic}recordings"
-    return [f"{count}: {graded} with grades, {boxed} with boxes.", *notes, *found.account.lines]
+    return [
+        f"{count}: {graded} with grades, {boxed} with boxes.",
+        *notes,
+        *describe_cases(found.catalog),
+        *found.account.lines,
+    ]

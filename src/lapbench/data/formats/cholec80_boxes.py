@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lapbench.core.account import Account
 from lapbench.core.errors import Problems
 from lapbench.core.naming import still_of
 from lapbench.data.boxes import tool_name
@@ -31,10 +32,10 @@ class Cholec80Boxes(CholecSet):
         return (folder / LABELS).is_file()
 
     def recordings(
-        self, folder: Path, stills_fps: float, names: Collection[str], problems: Problems
+        self, folder: Path, stills_fps: float, names: Collection[str], account: Account, problems: Problems
     ) -> dict[str, Recording]:
         """The set has one picture a second, so the step between their numbers is the rate that they count in."""
-        found = super().recordings(folder, stills_fps, names, problems)
+        found = super().recordings(folder, stills_fps, names, account, problems)
         steps = [step for each in found.values() for step in np.diff(sorted(each.stills))]
         return {case: replace(each, stills_fps=float(min(steps, default=stills_fps))) for case, each in found.items()}
 
@@ -42,6 +43,7 @@ class Cholec80Boxes(CholecSet):
         table = read_table(files[0], ["framename", "toolname", *BOX_COLUMNS])
         stills = table.text("framename").map(lambda name: still_of(Path(name)))
         table.refuse(stills.isna(), "is not named like Video_41_00123.png", "framename")
+        table.account_for(["framename", "toolname", *BOX_COLUMNS], reading.account)
         frames = {}
         for name in {name for name, _ in stills}:
             case = footage_named(name, reading, table.path)

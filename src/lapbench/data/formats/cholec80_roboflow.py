@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from lapbench.core.account import Account
 from lapbench.core.errors import Problems
 from lapbench.data.formats.cholec import CholecSet
 from lapbench.data.formats.parsing import opening
@@ -20,6 +21,6 @@ class Cholec80Roboflow(Yolo, CholecSet):
         return "daad-mobility/cholec80" in opening(folder / "data.yaml")
 
     def recordings(
-        self, folder: Path, stills_fps: float, names: Collection[str], problems: Problems
+        self, folder: Path, stills_fps: float, names: Collection[str], account: Account, problems: Problems
     ) -> dict[str, Recording]:
-        return super().recordings(folder, 1.0, names, problems)
+        return super().recordings(folder, 1.0, names, account, problems)

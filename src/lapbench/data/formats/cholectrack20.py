@@ -43,7 +43,7 @@ def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
         for key, records in read_label_json(path)["annotations"].items():
             boxes = [_box(record, size) for record in records if record["tool_bbox"] != PLACEHOLDER]
             placeholders += [f"frame {key}"] * (len(records) - len(boxes))
-            frames.append(LabelledFrame(path, case, int(key) - first_key, size, boxes, FPS))
+            frames.append(LabelledFrame(path, case, int(key) - first_key, size, boxes, FPS, counts_frames=True))
     reading.account.left_out(path, "placeholders of -1 for a box", placeholders)
     return frames
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from lapbench.core.errors import UserError
+from lapbench.core.naming import UPLOAD_PREFIX
 from lapbench.data.boxes import BOX, KEY, looked_at, present, tool_name
 from lapbench.data.formats.frames import read_each
 from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Reading
@@ -50,9 +51,17 @@ def _box(annotation: Mapping[str, Any], tool: str) -> Box:
     if not annotation.get("bbox"):
         points = [value for polygon in annotation["segmentation"] for value in polygon]
         return Box.around(tool, points[0::2], points[1::2], track)
+    score = annotation.get("score", attributes.get("score"))
     x, y, width, height = map(float, annotation["bbox"])
-    box = Box(tool, x, y, x + width, y + height, annotation.get("score"), track)
+    box = Box(tool, x, y, x + width, y + height, None if score is None else float(score), track)
     return turned(box, float(attributes.get("rotation") or 0))
+
+
+def _picture(path: Path, file_name: str) -> Path:
+    name = PureWindowsPath(file_name)
+    # Label Studio keeps uploads in a folder named by the project's number.
+    is_upload = name.parent.name.isdecimal() and name.parent.parent.name in ("images", "upload")
+    return path.parent / (name.name if is_upload and UPLOAD_PREFIX.match(name.name) else name.as_posix().lstrip("/"))
 
 
 def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
@@ -66,12 +75,13 @@ def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
     ignored = set()
     with reading_as(path, "COCO JSON with boxes"):
         tools = {each["id"]: tool_name(each["name"]) for each in coco["categories"]}
+        pictures = {image["id"]: _picture(path, image["file_name"]) for image in coco["images"]}
+        if len(set(pictures.values())) < len(coco["images"]):
+            raise UserError(f"{path}: two of its images have one id or one name; export each video's task by itself")
+        places = reading.places(pictures.values())
         for image in coco["images"]:
-            if image["id"] in frames:
-                raise UserError(f"{path}: two images have the id {image['id']}")
-            picture = path.parent / PureWindowsPath(image["file_name"]).as_posix().lstrip("/")
             size = int(image["width"]), int(image["height"])
-            frames[image["id"]] = LabelledFrame(picture, *reading.place(picture), size)
+            frames[image["id"]] = places[pictures[image["id"]]].labelled(size, [])
         for annotation in coco["annotations"]:
             for key, known in (("image_id", frames), ("category_id", tools)):
                 if annotation[key] not in known:
@@ -93,7 +103,8 @@ class Coco(LabelFormat):
         if file.suffix.lower() != ".json":
             return False
         text = opening(file)
-        return '"file_name"' in text or '"image_id"' in text or '"images"' in text
+        is_other_list = text.lstrip().startswith("[") and '"image_id"' not in text
+        return not is_other_list and any(f'"{key}"' in text for key in ("file_name", "image_id", "images", "licenses"))
 
     def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame]:
         return read_each(files, lambda path: _read_file(path, reading))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from lapbench.core.account import Account
 from lapbench.core.errors import Problems, UserError
 from lapbench.core.naming import still_of
 from lapbench.data.formats.cholec import FPS
@@ -34,12 +35,16 @@ class Endoscapes(LabelFormat):
     def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame]:
         raise UserError(f"{reading.root}: Endoscapes has no boxes of kinds of tool; set `labels: [masks]`")
 
+    def recognises(self, folder: Path) -> bool:
+        return (folder / "semseg").is_dir() and any((folder / part).is_dir() for part in PART_FOLDERS)
+
     def recordings(
-        self, folder: Path, stills_fps: float, names: Collection[str], problems: Problems
+        self, folder: Path, stills_fps: float, names: Collection[str], account: Account, problems: Problems
     ) -> dict[str, Recording]:
         pictures = [file for part in PART_FOLDERS for file in folder.glob(f"{part}/[!.]*.jpg")]
         if not pictures:
             problems.add(f"{folder}: has no pictures such as train_seg/4_21725.jpg; name the Endoscapes folder itself")
+        account.use(pictures)
         stills: dict[str, dict[int, Path]] = defaultdict(dict)
         for (case, frame), file in _by_case_and_frame(pictures).items():
             stills[case][frame] = file

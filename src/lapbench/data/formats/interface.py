@@ -1,5 +1,6 @@
 """What a format of labels must do, and the records that its reader fills."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,11 +9,15 @@ from typing import ClassVar
 
 import pandas as pd
 
-from lapbench.core.errors import Problems, UserError
-from lapbench.core.naming import IMAGE_SUFFIXES, STILL, footage_names, is_mask, original_stem, still_of
-from lapbench.data.account import Account
+from lapbench.core.account import Account
+from lapbench.core.errors import Problems, UserError, some
+from lapbench.core.naming import IMAGE_SUFFIXES, footage_names, is_mask, read_names
 from lapbench.video.finding import find_recordings
 from lapbench.video.recordings import Recording
+
+MAX_FRAMES = 10_000_000
+# CVAT calls the frames of a video so.
+CVAT_FRAME = re.compile(r"frame_\d{6}")
 
 Size = tuple[int, int]
 """Width and height in pixels."""
@@ -34,6 +39,11 @@ class Box:
     tip_x: float | None = None
     tip_y: float | None = None
 
+    @property
+    def corners(self) -> tuple[float, float, float, float]:
+        """x1, y1, x2, y2."""
+        return self.x1, self.y1, self.x2, self.y2
+
     @classmethod
     def around(cls, tool: str, xs: Sequence[float], ys: Sequence[float], track: int | None = None) -> "Box":
         """The box of a polygon."""
@@ -52,6 +62,22 @@ class LabelledFrame:
     boxes: list[Box] = field(default_factory=list)
     fps: float | None = None
     """The rate that `frame` counts in, where the labels declare it."""
+    counts_frames: bool = False
+    """Whether `frame` is surely a video's frame. The number in a picture's name could count seconds."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a picture belongs, by its name."""
+
+    picture: Path
+    case: str
+    frame: int
+
+    def labelled(self, size: Size, boxes: list[Box]) -> LabelledFrame:
+        """The frame with these boxes."""
+        from_video = bool(CVAT_FRAME.fullmatch(self.picture.stem)) and self.frame == 0
+        return LabelledFrame(self.picture, self.case, self.frame, size, boxes, counts_frames=from_video)
 
 
 @dataclass(frozen=True)
@@ -67,6 +93,11 @@ class Reading:
     tools: Sequence[str]
     """What class numbers mean, if the labels do not say."""
     account: Account
+    stated_fps: float | None = None
+    """The rate that the pictures' numbers count in, if the user has said so for these very labels."""
+    first_number: int = 0
+    """The number of the picture that is a video's first frame."""
+    _sizes: dict[tuple[str, bool], Size] = field(default_factory=dict)
 
     @property
     def pictures(self) -> list[Path]:
@@ -80,21 +111,33 @@ class Reading:
             return next(iter(self.recordings))
         return case
 
-    def place(self, picture: Path) -> tuple[str, int]:
-        """The case and frame that a picture's name gives."""
-        named = still_of(picture)
-        if named is None:
-            raise UserError(f"{picture}: is not named like v02_000400 (case, then frame number)")
-        case, frame = named
-        name = STILL.fullmatch(original_stem(picture))
-        return (case if name and name["case"] else self.case_of(case)), frame
+    def places(self, pictures: Iterable[Path]) -> dict[Path, Place]:
+        """The case and frame that each picture's name gives. Give all the pictures of an export at once."""
+        pictures = list(pictures)
+        named = read_names(pictures)
+        nameless = [picture for picture in pictures if picture not in named]
+        if nameless:
+            raise UserError(f"{some(nameless, 3)}: is not named like v02_000400 (case, then frame number)")
+        cases = {still.case: still.case for still in named.values()}
+        for case in cases:
+            short = re.sub(r"(?i)[_-](?:frame|image|img)$", "", case)  # `op_frame_25` beside `op.mp4`.
+            if case not in self.recordings and short in self.recordings:
+                cases[case] = short
+        folders = {still.case for still in named.values() if still.case_is_folder}
+        if len(folders) == 1 and len(cases) == 1:
+            cases = {folder: self.case_of(folder) for folder in folders}
+        return {picture: Place(picture, cases[still.case], still.frame) for picture, still in named.items()}
 
-    def size_of(self, case: str, labels: Path) -> Size:
-        """The size of a case's frames, for `labels` that do not state it."""
+    def size_of(self, case: str, labels: Path, *, stored: bool = False) -> Size:
+        """The size of a case's frames, for `labels` that do not state it. `stored` is before pixels are made square."""
         case = footage_names([case], self.recordings)[case]
         if case not in self.recordings:
             raise UserError(f"{labels}: does not give the frames' size, and no footage is named {case}; add --video")
-        return self.recordings[case].size()
+        if (case, stored) not in self._sizes:
+            shown = self.recordings[case].size()
+            as_stored = self.recordings[case].stored_size()
+            self._sizes[case, stored] = as_stored if stored and as_stored[1] == shown[1] else shown
+        return self._sizes[case, stored]
 
 
 class LabelFormat(ABC):
@@ -122,15 +165,15 @@ class LabelFormat(ABC):
         return False
 
     def recordings(
-        self, folder: Path, stills_fps: float, names: Collection[str], problems: Problems
+        self, folder: Path, stills_fps: float, names: Collection[str], account: Account, problems: Problems
     ) -> dict[str, Recording]:
         """The footage by case. `names` are the cases that the user's tables speak of."""
-        return find_recordings([folder], stills_fps, names, problems)
+        return find_recordings([folder], stills_fps, names, problems, account)
 
     def masks(self, folder: Path, files: Iterable[Path]) -> dict[tuple[str, int], Path]:
         """The mask files by case and frame."""
-        masks = (file for file in files if file.suffix.lower() == ".png" and is_mask(file, folder))
-        return {named: file for file in masks if (named := still_of(file))}
+        masks = read_names(file for file in files if file.suffix.lower() == ".png" and is_mask(file, folder))
+        return {(still.case, still.frame): file for file, still in masks.items()}
 
     def operation(self, case: str) -> str:
         """What the operation that a case shows is called in every source."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lapbench.data.account import Account
+from lapbench.core.account import Account
 from lapbench.data.formats.registry import read_labels
 
 

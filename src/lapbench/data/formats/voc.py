@@ -7,14 +7,14 @@ from pathlib import Path
 from lapbench.core.naming import still_of
 from lapbench.data.boxes import tool_name
 from lapbench.data.formats.frames import read_each
-from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Reading
+from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Place, Reading
 from lapbench.data.formats.parsing import opening, read_label_xml, reading_as
 from lapbench.data.formats.shapes import turned
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
+def _read_file(path: Path, place: Place) -> list[LabelledFrame]:
     root = read_label_xml(path)
     boxes = []
     with reading_as(path, "a Pascal VOC file"):
@@ -23,10 +23,10 @@ def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
             # CVAT keeps a box's track and rotation among its attributes.
             attributes = {each.findtext("name"): each.findtext("value") for each in item.iter("attribute")}
             track = attributes.get("track_id")
-            x1, y1, x2, y2 = (float(item.findtext(f"bndbox/{tag}", "")) for tag in CORNERS)
+            x1, y1, x2, y2 = (float(item.findtext(f"bndbox/{tag}", "").replace(",", ".")) for tag in CORNERS)
             box = Box(tool_name(item.findtext("name", "")), x1, y1, x2, y2, track=int(track) if track else None)
             boxes.append(turned(box, float(attributes.get("rotation") or 0)))
-    return [LabelledFrame(path, *reading.place(path), size, boxes)]
+    return [place.labelled(size, boxes)]
 
 
 class Voc(LabelFormat):
@@ -42,4 +42,5 @@ class Voc(LabelFormat):
         return bool(re.search(r"<annotation[\s>]", text)) or (not text.strip() and still_of(file) is not None)
 
     def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame]:
-        return read_each(files, lambda path: _read_file(path, reading))
+        places = reading.places(files)
+        return read_each(files, lambda path: _read_file(path, places[path]))

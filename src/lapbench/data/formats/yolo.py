@@ -6,16 +6,16 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from lapbench.core.errors import UserError, some
-from lapbench.core.files import read_text
-from lapbench.core.naming import GENERIC, still_of
+from lapbench.core.naming import GENERIC, ROBOFLOW_SUFFIX, read_names, still_of
 from lapbench.core.params import load_yaml
 from lapbench.data.boxes import tool_name
 from lapbench.data.formats.frames import read_each
 from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Reading, Size
 from lapbench.data.formats.parsing import opening, read_label_json, reading_as
+from lapbench.data.tables import read_table_text
+from lapbench.video.recordings import still_size
 
 CLASS_LISTS = ("classes.txt", "obj.names", "_classes.txt", "_darknet.labels")
 FIRST_LINE = re.compile(r"\s*\d+(?:\.0*)?(?:[ \t]+[-+\d.,eE]+){4,}")
@@ -27,8 +27,8 @@ def _declared_names(file: Path) -> dict[int, str] | None:
     """The classes that a file lists, or None if it is no list of classes."""
     name = file.name.lower()
     if name in CLASS_LISTS or file.suffix == ".names":
-        names = [line for line in read_text(file).splitlines() if line.strip()]
-    elif file.suffix.lower() in (".yaml", ".yml") and re.search(r"(?m)^names\s*:", read_text(file)):
+        names = [line for line in read_table_text(file).splitlines() if line.strip()]
+    elif file.suffix.lower() in (".yaml", ".yml") and re.search(r"(?m)^names\s*:", read_table_text(file)):
         names = load_yaml(file)["names"]
     elif name == "notes.json":
         with reading_as(file, "Label Studio's list of classes"):
@@ -84,7 +84,7 @@ class ClassNames:
 def _numbers(path: Path) -> dict[int, list[float]]:
     """The numbers of each line that has any."""
     lines = {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    for number, line in enumerate(read_table_text(path).splitlines(), 1):
         try:
             values = [float(word.replace(",", ".")) for word in line.split()]
         except ValueError:
@@ -118,59 +118,63 @@ def _box(values: list[float], names: dict[int, str], size: Size, where: str) -> 
     return Box(names[int(number)], min(xs) * width, min(ys) * height, max(xs) * width, max(ys) * height, score, track)
 
 
-def picture_size(path: Path) -> Size:
-    """Read from the picture's header."""
-    try:
-        with Image.open(path) as image:
-            return image.size
-    except (OSError, Image.DecompressionBombError):
-        raise UserError(f"{path}: cannot be read as an image, or is too large") from None
-
-
-def _pairing_key(file: Path) -> tuple[object, str]:
-    """Equal for a picture and its label file."""
-    return still_of(file), file.stem
+def _pair(labels: Sequence[Path], pictures: Sequence[Path]) -> dict[Path, Path]:
+    """Each label file's picture, where there is one: that of the same case, frame and name."""
+    named = read_names([*labels, *pictures])
+    by_name = {(named[picture], picture.stem): picture for picture in pictures if picture in named}
+    by_frame = {(still.case, still.frame): picture for (still, _), picture in by_name.items()}
+    pairs = {}
+    for label in labels:
+        still = named.get(label)
+        picture = by_name.get((still, label.stem)) if still else None
+        if still and not picture and not ROBOFLOW_SUFFIX.search(label.stem):
+            picture = by_frame.get((still.case, still.frame))
+        if picture:
+            pairs[label] = picture
+    return pairs
 
 
 class Yolo(LabelFormat):
-    """A picture with no label file shows no instrument, if its folder holds labelled pictures of the same case."""
+    """A picture with no label file shows no instrument, if it lies among labelled pictures of its operation."""
 
     name = "yolo"
 
     def claims(self, file: Path) -> bool:
-        if file.suffix.lower() != ".txt":
+        if file.suffix.lower() != ".txt" or file.name == "gt.txt":
             return False
         text = opening(file)
         return bool(FIRST_LINE.match(text)) or (not text.strip() and still_of(file) is not None)
 
     def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame]:
         classes = ClassNames(reading)
-        pictures = {_pairing_key(picture): picture for picture in reading.pictures}
-        # A file that is named like a picture is its label, however damaged.
-        named_alike = [
-            file for file in reading.files if file.suffix.lower() == ".txt" and _pairing_key(file) in pictures
-        ]
-        labels = sorted({*files, *named_alike})
+        pictures = reading.pictures
+        # A file that is named like a picture, or like the labels beside it, is a label however damaged it is.
+        texts = [file for file in reading.files if file.suffix.lower() == ".txt"]
+        pairs = _pair(texts, pictures)
+        folders = {file.parent for file in files}
+        labels = sorted({*files, *pairs, *(file for file in read_names(texts) if file.parent in folders)})
         reading.account.use(labels)
+        places = reading.places(pairs.get(label, label) for label in labels)
 
         def read_labelled(path: Path) -> list[LabelledFrame]:
-            picture = pictures.get(_pairing_key(path))
-            case, frame = reading.place(picture or path)
-            size = picture_size(picture) if picture else reading.size_of(case, path)
+            place = places[pairs.get(path, path)]
+            size = still_size(pairs[path]) if path in pairs else reading.size_of(place.case, path)
             names = classes.of_folder(path.parent)
             boxes = [_box(values, names, size, f"{path}, line {line}") for line, values in _numbers(path).items()]
-            return [LabelledFrame(picture or path, case, frame, size, boxes)]
+            return [place.labelled(size, boxes)]
 
-        frames = read_each(labels, read_labelled)
-        return frames + self._backgrounds(frames, reading)
+        return read_each(labels, read_labelled) + _backgrounds(pictures, set(pairs.values()), reading)
 
-    def _backgrounds(self, labelled: Sequence[LabelledFrame], reading: Reading) -> list[LabelledFrame]:
-        paired = {frame.origin for frame in labelled}
-        folders = {picture.parent for picture in paired}
-        cases = {frame.case for frame in labelled}
-        bare = [picture for picture in reading.pictures if picture not in paired and picture.parent in folders]
-        empty = [picture for picture in bare if still_of(picture) and reading.place(picture)[0] in cases]
-        if empty:
-            count = f"{len(empty)} pictures have no label file, which in YOLO means no instrument"
-            reading.account.understood(reading.root, f"{count} ({some((each.name for each in empty), 3)})")
-        return [LabelledFrame(picture, *reading.place(picture), picture_size(picture)) for picture in empty]
+
+def _backgrounds(pictures: Sequence[Path], paired: set[Path], reading: Reading) -> list[LabelledFrame]:
+    """An operation with no label file at all has not been labelled yet."""
+    places = reading.places(read_names(pictures))
+    folders = {picture.parent for picture in paired}
+    cases = {places[picture].case for picture in paired}
+    other_labels = {file.stem for file in reading.files if file.suffix.lower() == ".xml"}
+    bare = [picture for picture in places if picture not in paired and picture.stem not in other_labels]
+    empty = [picture for picture in bare if picture.parent in folders and places[picture].case in cases]
+    if empty:
+        count = f"{len(empty)} pictures have no label file, which in YOLO means no instrument"
+        reading.account.understood(reading.root, f"{count} ({some((each.name for each in empty), 3)})")
+    return [places[picture].labelled(still_size(picture), []) for picture in empty]
