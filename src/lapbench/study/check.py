@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from lapbench.core.errors import Problems, UserError, suggest
+from lapbench.analysis.doubts import ReviewParams
+from lapbench.core.errors import Problems, UserError
 from lapbench.core.files import Cache, read_json
 from lapbench.core.params import Fraction, Names, Params, RunParams, Section
 from lapbench.core.progress import say
@@ -23,7 +24,9 @@ from lapbench.detection.settings import params_of as detector_params
 from lapbench.difficulty import settings as difficulty
 from lapbench.motion.settings import MotionParams
 from lapbench.phantom.operation import PhantomParams
+from lapbench.report.trust import TrustParams
 from lapbench.scene.status import StatusParams
+from lapbench.study.keys import unknown_keys
 from lapbench.study.register_files import register_files
 from lapbench.study.stage import cache_folder, data_folder
 from lapbench.study.workspace import Workspace
@@ -82,6 +85,8 @@ SECTIONS: dict[str, Any] = {
     "tracking": TrackingParams,
     "motion": MotionParams,
     "status": StatusParams,
+    "trust": TrustParams,
+    "review": ReviewParams,
 }
 # Each name in a list needs its entry in these sections.
 ENTRIES = {
@@ -98,9 +103,7 @@ ENTRIES = {
 def check_params(params: Params, problems: Problems) -> dict[str, Any]:
     """Returns the sections that are valid."""
     valid = {}
-    for key in params.values:
-        if key not in SECTIONS:
-            problems.add(f"{params.path}: unknown key {key} ({suggest(str(key), SECTIONS)})")
+    problems.messages += unknown_keys(params, SECTIONS)
     for key, kind in SECTIONS.items():
         if key != "download" or key in params.values:
             with problems.gather():
