@@ -43,6 +43,7 @@ stages:
       - work/data/ratings.parquet
       - work/data/boxes.parquet
       - results/study.json
+      - splits/_recordings.json: {cache: false, persist: true}
 
   # Difficulty
 
