@@ -31,7 +31,8 @@ from lapbench.study.register_files import register_files
 from lapbench.study.stage import cache_folder, data_folder
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.benchmark import candidates
-from lapbench.tracking.protocol import Trackers, TrackingParams, params_of
+from lapbench.tracking.protocol import TrackingParams
+from lapbench.tracking.registry import read_settings
 
 
 class ScoreParams(Section):
@@ -53,7 +54,7 @@ SECTIONS: dict[str, Any] = {
     ),
     "format": int,
     "ablations": list[difficulty.Axis],
-    "trackers": Trackers,
+    "trackers": Names,
     "seeds": difficulty.Seeds,
     "variables": list[str],
     "show_real_frames": bool,
@@ -114,7 +115,7 @@ def check_params(params: Params, problems: Problems) -> dict[str, Any]:
                 params.read(key, Any)
     for name in valid.get("tracker", []):
         with problems.gather():
-            candidates(name, params.read(f"tracker.{name}", params_of(name)), valid.get("tuning", {}).get(name, {}))
+            candidates(name, read_settings(params, name), valid.get("tuning", {}).get(name, {}))
     for name in valid.get("detector", []):
         with problems.gather():
             params.read(f"detector.{name}", detector_params(name))
