@@ -62,12 +62,15 @@ def picture(path, size=(200, 100)):
 
 
 def cholectrack20(root):
-    """Four operations in that set's layout, each with one hook in its second labelled frame."""
+    """Five operations in that set's layout, each with one hook in its second labelled frame."""
     record = {"instrument": 2, "tool_bbox": [0.1, 0.1, 0.2, 0.3], "operator": 1}
     record |= {"intraoperative_track": 1, "intracorporeal_track": 2, "visibility_track": 3}
-    for part, name in (("Training", "VID02"), ("Training", "VID30"), ("Validation", "VID68"), ("Testing", "VID111")):
+    placeholder = record | {"tool_bbox": [-1, -1, -1, -1]}
+    operations = [("Training", f"VID{number:02d}") for number in (2, 30, 31)]
+    operations += [("Validation", "VID68"), ("Testing", "VID111")]
+    for part, name in operations:
         (folder := root / part / name).mkdir(parents=True)
-        (folder / f"{name}.json").write_text(json.dumps({"annotations": {"1": [], "26": [record]}}))
+        (folder / f"{name}.json").write_text(json.dumps({"annotations": {"1": [placeholder], "26": [record]}}))
         if part == "Testing":
             write_video(folder / f"{name.lower()}.mp4", np.arange(30) / 25, np.full((30, 100, 200, 3), 99, np.uint8))
         else:

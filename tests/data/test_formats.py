@@ -7,20 +7,9 @@ import numpy as np
 import pytest
 
 import lapbench
-from lapbench.core.errors import Problems
-from lapbench.core.files import Cache
 from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
-from lapbench.data.formats.cholec import TOOLS
 from lapbench.data.holdout import HoldoutParams, case_parts
-from lapbench.data.inventory import DataParams, Wanted, take_inventory
 from tests.builders import box_table, cholectrack20, picture
-
-
-def inventory(folder, kind):
-    data, problems = DataParams(folder="", format=kind, stills_fps=25, terms=""), Problems()
-    found = take_inventory(folder, data, Wanted({}, TOOLS, [], None), Cache(folder / ".cache", ""), problems)
-    problems.raise_any()
-    return found
 
 
 def test_voc_yolo_and_coco_give_the_same_table(tmp_path):
@@ -58,7 +47,7 @@ def test_motchallenge_text_scores_as_its_table(tmp_path):
 
 
 @pytest.mark.parametrize("step", [1, 25])
-def test_cholec80_boxes(tmp_path, step):
+def test_cholec80_boxes(tmp_path, inventory, step):
     for second in range(3):
         picture(tmp_path / f"Images/video_41/Video_41_{second * step:05d}.png")
     header = "Surgery_num;Dir;FrameName;NumBBox_inFrame;ToolName;BBox_X;BBox_Y;BBox_Width;BBox_Height"
@@ -68,11 +57,12 @@ def test_cholec80_boxes(tmp_path, step):
     assert present(boxes)[["case", "tool", *BOX]].to_numpy().tolist() == [["video41", "specimen_bag", 20, 10, 60, 40]]
 
 
-def test_cholectrack20(tmp_path):
+def test_cholectrack20(tmp_path, inventory):
     cholectrack20(tmp_path)
     found = inventory(tmp_path, "cholectrack20")
     parts = case_parts(found.boxes, found.labelled, HoldoutParams(seed=0, val="published", test="published", fps=1))
     boxes = found.boxes.assign(dealt=found.boxes["case"].map(parts))
+    assert (len(boxes), len(present(boxes))) == (6, 3)  # No placeholder is a box, and VID30 and VID31 are left out.
     rows = present(boxes).set_index("case")
     assert rows[["frame", "dealt"]].T.to_dict("list") == {
         "v02": [26, "val"],

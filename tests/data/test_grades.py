@@ -83,3 +83,58 @@ def test_any_way_of_saving_a_table_reads_the_same(tmp_path, seed):
             rows
         )
     pd.testing.assert_frame_equal(read_boxes(tmp_path / "saved.csv"), read_boxes(tmp_path / "clean.csv"))
+
+
+def ratings(tmp_path, text, scales=("parkland", "nassar")):
+    (tmp_path / "g.csv").write_text(text, "utf-8")
+    return read_ratings(tmp_path / "g.csv", scales)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "record_id,parkland_grade,parkland_form_complete,parkland_timestamp\na,5,2,2021-03-04\n",
+        "Record ID,Parkland grade (1-5),Complete?,Complete?\na,5,Complete,Complete\n",
+        "Case,Parkland,Rater ID\na,5,2\n",
+        "Case,Parkland,Parkland rater,Rater confidence,Reviewer no.\na,5,2,3,1\n",
+        "case,Parkland,Parkland notes,Parkland confidence,ASA grade,Grade ASA\na,5,adhesions,3,2,2\n",
+        "case,Grade,Parkland\na,ST3,5\n",
+        "case,parkland_1,parkland_mean,Parkland (AI)\na,5,4.5,2\n",
+        "case,scale,rater,grade\na,Parkland Grading Scale,1,5\n",
+        *(
+            f"case;parkland\na;{cell}\n"
+            for cell in ("Grade 5", "V", "grade v", "G5", "PGS 5", "5 - necrosis", "5, Severe")
+        ),
+    ],
+)
+def test_only_a_grade_is_taken_for_a_grade(tmp_path, text):
+    assert ratings(tmp_path, text)[["case", "scale", "grade"]].to_numpy().tolist() == [["a", "parkland", 5]]
+
+
+def test_a_raters_column_on_another_scale_is_not_taken(tmp_path):
+    assert ratings(tmp_path, "case,rater_1,rater_1_nassar\na,5,2\n", ["parkland"])["grade"].tolist() == [5]
+
+
+def test_redcaps_repeats_are_raters_and_yes_is_one(tmp_path):
+    text = "record_id,redcap_repeat_instance,converted\na,,\na,1,Yes\na,2,no\n"
+    assert ratings(tmp_path, text, ["converted"])[["rater", "grade"]].to_numpy().tolist() == [["1", 1], ["2", 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("case,parkland,parkland_blinded\na,5,1\n", "could be a further rater or something else"),
+        ("case,parkland_anna,parkland_anna_wetness\na,5,1\n", "could be a further rater"),
+        ("case,parkland_anna,parkland_consensus\na,5,4\n", "either could be the truth"),
+        ("case,nassar,rater_1\na,4,1\n", "could hold grades or something else"),
+        ("case,nassar,grade\na,4,1\n", "could hold grades or something else"),
+        ("case,parkland\na,4\nb,yes\n", "line 3.*yes or no"),
+        *(
+            (f"case;parkland\na;{cell}\n", "is not a")
+            for cell in ("II-III", "3 or 4", "3 (maybe 4)", "3?", "2,5", "3b")
+        ),
+    ],
+)
+def test_a_column_or_cell_with_two_readings_is_refused(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        ratings(tmp_path, text)

@@ -103,3 +103,49 @@ def test_unusable_files_are_named(tmp_path):
     for case, recording in find_recordings([tmp_path], 25).items():
         with pytest.raises(UserError, match=f"{recording.path.name}: .*{causes[case]}"):
             recording.validate()
+
+
+def touched(folder, names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return [folder / name for name in names]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Ch1_001_V.MP4", "Ch1_001_CH001_V.MP4", "Ch1_002_V.MP4"],
+        ["ch1_video_01.mp4", "ch1_video_03.mp4", "ch1_video_10.mp4"],
+        ["20240105_235500.mp4", "20240106_001000.mp4"],
+        ["GH010123.MP4", "GH020123.MP4", "GH010124.MP4"],
+        ["BDMV/STREAM/00000.MTS", "BDMV/STREAM/00001.MTS"],
+    ],
+)
+def test_a_recorders_files_are_joined_in_order_or_asked_about(tmp_path, names):
+    files = touched(tmp_path / "op", names)
+    touched(files[0].parent, ["ch1_image_002.jpg"])
+    assert {case: each.files for case, each in find_recordings([tmp_path], 25, ["op"]).items()} == {"op": files}
+    with pytest.raises(UserError, match="could be cases, or parts of one"):
+        find_recordings([tmp_path], 25)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["ch1_video_01.mp4", "ch2_video_02.mp4"], "2 channels"),
+        (["video1.mp4", "video1 edited 2.mp4"], "give no order"),
+        (["1.mp4", "3.mp4"], "part 2 is missing"),
+    ],
+)
+def test_files_that_are_not_one_video_are_not_joined(tmp_path, names, message):
+    touched(tmp_path / "op", names)
+    with pytest.raises(UserError, match=message):
+        find_recordings([tmp_path], 25, ["op"])
+
+
+def test_footage_that_is_left_out_is_named(tmp_path, capsys):
+    touched(tmp_path, ["a.mp4", "b.h264", "snapshot.png", "Thumbs.db", "__MACOSX/a.mp4"])
+    assert list(find_recordings([tmp_path], 25)) == ["a"]
+    said = capsys.readouterr().err
+    assert "b.h264" in said and "snapshot.png" in said and "Thumbs" not in said
