@@ -78,3 +78,24 @@ def test_a_brief_third_grasper_takes_no_identity_from_the_two():
     pair = [tracklet(1, "grasper", LEFT, 0, 100), tracklet(2, "grasper", RIGHT, 0, 100)]
     tracks = linked(*pair, tracklet(3, "grasper", None, 50, 51))
     assert tracks["track"].to_dict() == {1: 1, 2: 2}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_jumble_of_tracklets_gets_consistent_identities(seed):
+    rng = np.random.default_rng(seed)
+    tracklets = []
+    for number in range(rng.integers(1, 25)):
+        start_s = rng.uniform(0, 40)
+        tool = rng.choice(["grasper", "grasper", "hook", "unknown"])
+        port = [LEFT, RIGHT, TOP, None][rng.integers(4)]
+        rows = tracklet(number, tool, port, start_s, start_s + 0.4 + rng.exponential(6), rng.uniform(0.2, 1))
+        tracklets.append(rows.sample(frac=0.7, random_state=seed))
+    tracks = linked(*tracklets)
+    assert {rows["tracklet"].iloc[0] for rows in tracklets if rows["tool"].iloc[0] == "unknown"} <= set(tracks.index)
+    spans = pd.concat(tracklets).groupby("tracklet")["time_s"].agg(["min", "max"]).join(tracks, how="inner")
+    spans = spans.sort_values("min")
+    assert not (spans["min"] <= spans.groupby("track")["max"].shift()).any()
+
+    boxes_alone = pd.concat(tracklets).drop(columns=["tracklet", "shaft_deg"])
+    boxes = present(link(boxes_alone, Workspace.open(None).tracker("ports"), {}))
+    assert not boxes.duplicated(["frame", "track"]).any()

@@ -5,12 +5,13 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from lapbench.core.params import Fraction, Section
+from lapbench.data.boxes import ToolName
 
 Degrees = Annotated[float, Field(gt=0, le=180)]
 
 
 class PortParams(Section):
-    counts: dict[str, PositiveInt]
+    counts: dict[ToolName, PositiveInt]
     other_count: PositiveInt
     min_score: Fraction
     vote_s: NonNegativeFloat

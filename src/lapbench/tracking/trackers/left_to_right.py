@@ -3,13 +3,14 @@
 from pydantic import PositiveInt
 
 from lapbench.core.params import Fraction, RunParams, Section
+from lapbench.data.boxes import ToolName
 from lapbench.tracking.protocol import Tracker, TrackerKind
 from lapbench.tracking.rules import left_to_right
 
 
 class LeftToRightParams(Section):
     high_score: Fraction
-    counts: dict[str, PositiveInt]
+    counts: dict[ToolName, PositiveInt]
 
 
 def make(name: str, params: LeftToRightParams, run: RunParams) -> Tracker:
