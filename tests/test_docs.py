@@ -7,6 +7,16 @@ from docs.generate import pages, params_reference
 from lapbench import api
 
 ROOT = Path(__file__).parents[1]
+PARAMS = """
+a: [x]         # one
+b:             # two
+  # three
+  c: {d: 1}
+  e:
+    f: null    # four |
+               # five
+    g: 2
+"""
 
 
 def test_the_reference_pages_are_current():
@@ -19,8 +29,7 @@ def test_every_public_function_has_a_docstring():
 
 
 def test_a_params_comment_reaches_its_row():
-    text = "a: [x]  # one\nb:  # two\n  # three\n  c: {d: 1}\n  e:\n    f: null    # four |\n               # five\n    g: 2\n"
-    page = params_reference(text)
+    page = params_reference(PARAMS)
     assert "| `a` | `[x]` | one |" in page and "## `b`\n\ntwo" in page
     assert page.endswith("| `b.c` | `{d: 1}` | three |\n| `b.e.f` | `null` | four \\| five |\n| `b.e.g` | `2` |  |\n")
 
