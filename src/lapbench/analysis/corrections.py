@@ -5,14 +5,14 @@ A correction names its track by a time, a place and a tool, never by its number,
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import AfterValidator, model_validator
+from pydantic import model_validator
 
 from lapbench.analysis.ledger import Entry, Ledger
-from lapbench.data.boxes import BOX, FRAME, IDENTITIES, tool_name
+from lapbench.data.boxes import BOX, FRAME, IDENTITIES, ToolName
 from lapbench.report.text import clock
 
 FILE = "corrections.csv"
@@ -22,7 +22,6 @@ NEAR_S = 0.6
 CHECKED = "checked"
 
 Action = Literal["delete", "rename", "merge", "split", "confirm", "exclude"]
-Tool = Annotated[str, AfterValidator(tool_name)]
 
 
 class Correction(Entry):
@@ -31,12 +30,12 @@ class Correction(Entry):
     action: Action
     start_s: float
     end_s: float
-    tool: Tool | None = None
+    tool: ToolName | None = None
     time_s: float | None = None
     x: float | None = None
     y: float | None = None
     """The track is the one of this tool whose box holds x, y (in pixels) at `time_s`."""
-    new_tool: Tool | None = None
+    new_tool: ToolName | None = None
     """The new name, or the tool of the track that this one is merged into."""
     into_time_s: float | None = None
     into_x: float | None = None

@@ -14,8 +14,8 @@ from lapbench.analysis.doubts import ReviewParams
 from lapbench.analysis.store import GRADES, MOTION, GradesRecord, MotionRecord, Record, StoredMotion
 from lapbench.analysis.views import motion_view
 from lapbench.core.errors import some
-from lapbench.core.files import write_json
-from lapbench.core.outputs import HIDDEN
+from lapbench.core.files import digest_files, write_json
+from lapbench.core.outputs import HIDDEN, OutputFolder
 from lapbench.data.boxes import write_boxes
 from lapbench.motion.skill import correlations
 from lapbench.report.case import corrections_section, overview_section
@@ -46,6 +46,14 @@ class Cohort(Record):
     cases: Rows
     trust: TrustParams
     review: ReviewParams
+    corrections: str = ""
+    """What `corrections_digest` gave when the pages were written."""
+
+
+def corrections_digest(out: Path) -> str:
+    """Changes with the corrections of an analysis. Empty while there is no table of them."""
+    path = corrections_in(out).path
+    return digest_files([path]) if path.is_file() else ""
 
 
 def folders_in(out: Path) -> dict[str, str]:
@@ -174,7 +182,7 @@ def _cohort_sections(
 
 def write_cohort(source: Path, staging: Path, cohort: Cohort) -> None:
     """Reads the results under `source`, and writes all pages, with their tables and figures, under `staging`."""
-    cohort.save(staging / COHORT)
+    cohort.model_copy(update={"corrections": corrections_digest(source)}).save(staging / COHORT)
     corrections: dict[str, list[Correction]] = {}
     for correction in corrections_in(source).read():
         corrections.setdefault(correction.case, []).append(correction)
@@ -279,5 +287,6 @@ class Pages:  # SHIM: the former interface, until analyze and apm have switched.
             if sections:
                 record = GradesRecord(synthetic=False, provenance=Provenance(), sections=sections, last_answers=[])
                 record.save(self.folder(case) / GRADES)
-        write_pages(self.out, self.out, self.folders, notes, cases, Workspace.open(None))
+        with OutputFolder(self.out) as folder, folder.replacing("pages") as staging:
+            write_pages(self.out, staging, self.folders, notes, cases, Workspace.open(None))
         return self.out / "index.html"

@@ -7,6 +7,7 @@ from lapbench.api.data import check, convert
 from lapbench.api.footage import analyze, export, read_frames
 from lapbench.api.grades import score_grades
 from lapbench.api.instruments import apm, detect, track
+from lapbench.api.reviews import labels, review
 from lapbench.api.scores import score_boxes, score_tracks
 from lapbench.api.studies import init, prune
 
@@ -18,8 +19,10 @@ __all__ = [
     "detect",
     "export",
     "init",
+    "labels",
     "prune",
     "read_frames",
+    "review",
     "score_boxes",
     "score_grades",
     "score_tracks",

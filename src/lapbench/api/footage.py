@@ -58,15 +58,10 @@ def export(
     study: File | None = None,
     weights: File | None = None,
 ) -> Path:
-    """Writes `frames` frames of each video with the detector's boxes for CVAT, and returns the archive's path."""
-    from lapbench.video.finding import find_recordings
-
+    """Writes `frames` frames of each video to label, with boxes if there is a detector. Returns the archive's path."""
     if frames < 1:
         raise UserError(f"frames must be at least 1, not {frames}")
     workspace = open_workspace(study)
-    recordings = find_recordings(as_paths(videos), workspace.stills_fps)
-    detector = workspace.detector_for(recordings, optional_path(weights))
-    from lapbench.analysis.export import export_frames
+    from lapbench.analysis.export import export_footage
 
-    export_frames(recordings, detector, workspace.detect_params(), frames, Path(out))
-    return Path(out, "cvat.zip")
+    return export_footage(as_paths(videos), Path(out), frames, workspace, optional_path(weights))

@@ -43,8 +43,8 @@ def drawn_frames(
     font = ImageFont.truetype(font_file(), 16)
     trails: dict[int, deque[tuple[float, tuple[float, float]]]] = defaultdict(deque)
     for picture in pictures:
-        image = shrunk(picture.image)
-        scale = image.height / picture.image.shape[0]
+        image = shrunk(picture)
+        scale = image.height / picture.size[1]
         draw = ImageDraw.Draw(image)
         for row in rows_of.get(picture.index, []):
             x1, y1, x2, y2 = corners[row] * scale

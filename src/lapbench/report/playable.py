@@ -5,10 +5,10 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-import numpy as np
 from PIL import Image
 
 from lapbench.core.files import atomic
+from lapbench.video.frames import Frame
 
 HEIGHT_PX = 480
 # FFmpeg's number for the colour matrix that PyAV converts with. Players guess another if it is not stated.
@@ -16,11 +16,10 @@ BT_601 = 6
 TICK_S = Fraction(1, 1000)
 
 
-def shrunk(pixels: np.ndarray) -> Image.Image:
-    """An RGB array as an image of the video's height. H.264 needs an even width."""
-    height, width, _ = pixels.shape
-    size = (2 * round(width * HEIGHT_PX / height / 2), HEIGHT_PX)
-    return Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR)
+def shrunk(frame: Frame) -> Image.Image:
+    """A frame as an image of the video's height. H.264 needs an even width."""
+    width, height = frame.size
+    return Image.fromarray(frame.resized((2 * round(width * HEIGHT_PX / height / 2), HEIGHT_PX)))
 
 
 def write_playable(path: Path, images: Iterable[tuple[float, Image.Image]], preset: str) -> None:

@@ -13,6 +13,10 @@ TERMS = {
     "Settle": "The share of the time watched from which on the grade stays right.",
     "Log loss": "How little probability the true grade was given. Lower is better.",
     "ECE": "Expected calibration error: the gap between how sure a method says it is and how often it is right.",
+    "AUROC": "The chance that a case with the outcome gets a higher probability than one without. 0.5 is chance, and "
+    "1 is perfect.",
+    "Brier": "The mean squared gap between a probability and what happened. Lower is better.",
+    "Kappa": "Agreement beyond chance, counting every disagreement alike. 0 is chance, and 1 is perfect.",
     "τ": "The confidence that an answer needs to count in meanES.",
     "control": "A method that uses little or nothing of the video. A real method has to beat it.",
     "95% interval": "The range in which the true score is likely to lie, given so few cases.",
