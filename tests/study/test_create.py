@@ -41,7 +41,7 @@ def test_init_and_upgrade_overwrite_nothing_of_the_users(cli, tmp_path):
     assert "commit them first" in cli("init", "study", "--upgrade")[2]
     subprocess.run(["git", "-C", "study", "commit", "-qm", "Mine", "stages"], check=True)
     assert cli("init", "study", "--upgrade")[0] == 0
-    assert (params.read_text(), script.read_text()) == (mine, (ROOT / "stages/apm.py").read_text())
+    assert (params.read_text(), script.read_text()) == (mine, "# mine")
 
 
 def test_check_lists_every_problem_at_once(cli, tmp_path):

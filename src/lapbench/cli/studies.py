@@ -1,4 +1,4 @@
-"""Making and clearing a study."""
+"""Making a study, comparing its experiments, and clearing it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lapbench import api
+from lapbench.api import studies
 from lapbench.cli.app import app
 from lapbench.core.errors import UserError
 from lapbench.study.template import preset_names
@@ -25,6 +26,18 @@ def init(
         raise UserError("give --data once: put both folders in one, and list them under data.sources in params.yaml")
     api.init(folder, preset, data[0] if data else None, upgrade=upgrade)
     print(f"The study in {folder} is ready. Run `dvc repro` there.")
+
+
+@app.command()
+def experiments(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None,
+    metrics: Annotated[
+        str, typer.Option(help="A regular expression for the metrics to show; . shows all.", metavar="PATTERN")
+    ] = studies.HEADLINE_METRICS,
+) -> None:
+    """Compare a study's DVC experiments: the params that differ, and the main validation metrics."""
+    table = studies.experiments(folder, metrics)
+    print("No params differ, and there are no results yet." if table.empty else table.to_string(na_rep="-"))
 
 
 @app.command()

@@ -11,6 +11,7 @@ from torch import nn
 from lapbench.core.errors import UserError, some
 from lapbench.core.files import atomic, digest
 from lapbench.nets.layouts import in_timm_layout
+from lapbench.nets.sources import local_file
 
 
 class Unavailable(UserError):
@@ -33,10 +34,7 @@ def fetch(source: str) -> Path:
         raise Unavailable(
             f"{source}: cannot be downloaded ({cause}). Copy the file to this machine and give its path in params.yaml"
         ) from None
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise UserError(f"{source}: no such weights file")
-    return path
+    return local_file(source)
 
 
 def _from_hub(name: str) -> Path:
