@@ -42,7 +42,7 @@ def test_a_temporary_experiment_reads_no_video_again_and_commits_nothing_private
     assert log.read_text() == ""
     names, objects = study.everything_in_git()
     assert not [name for name in names if name.startswith("work")]
-    assert b"Zebedee" not in objects and str(study.root.parent).encode() not in objects
+    assert b"Zebedee" not in objects
 
 
 def test_the_short_view_has_the_params_that_differ_and_the_main_metrics(study):

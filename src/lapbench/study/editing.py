@@ -66,6 +66,24 @@ def change_params(source: Path, layers: list[dict[str, Any]]) -> str:
     return dump(values)
 
 
+def _holder(values: Any, name: str) -> Any:
+    for key in name.split(".")[:-1]:
+        values = values.get(key) or {}
+    return values
+
+
+def holds(values: Any, name: str) -> bool:
+    """Whether there is a setting with this dotted name."""
+    return name.rpartition(".")[2] in _holder(values, name)
+
+
+def remove(values: Any, name: str) -> bool:
+    """Removes the setting with this dotted name, and returns whether it was there."""
+    was_there = holds(values, name)
+    _holder(values, name).pop(name.rpartition(".")[2], None)
+    return was_there
+
+
 def _insert(values: Any, key: str, defaults: Any) -> None:
     """Never last, since the last key carries the blank line and the heading of the next section."""
     keys = list(defaults)

@@ -16,7 +16,7 @@ def link_weights(folder: Path, sources: Mapping[str, str | None]) -> None:
     write_text(folder / "README", "Links to the local weights files that params.yaml names, if any.\n")
     for name, file in files.items():
         try:
-            (folder / name).symlink_to(file.absolute())
+            (folder / name).symlink_to(os.path.relpath(file.parent.resolve() / file.name, folder.resolve()))
         except OSError:  # This file system has no links.
             write_text(folder / name, digest_files([file]))
 

@@ -26,6 +26,9 @@ from lapbench.study.repository import (
 )
 from lapbench.study.template import PACKAGE, PRESET_FOLDER, TEMPLATE
 
+# Settings that no longer exist, since the method that they belonged to has been replaced.
+RETIRED = ("motion.corrected.cutoff_hz",)
+
 
 class _Clash(Exception):
     """The user and the new lapbench have changed the same thing."""
@@ -155,15 +158,18 @@ def upgrade_study(root: Path, changes: list[dict[str, Any]]) -> None:
     if not is_phantom:
         editing.overlay(defaults, load_yaml(PRESET_FOLDER / "real_footage.yaml"))
     values = editing.parse(read_text(path))
+    removed = [name for name in RETIRED if not editing.holds(defaults, name) and editing.remove(values, name)]
     added = editing.fill_in(values, defaults)
     for layer in changes:
         editing.overlay(values, layer)
     is_committed = not git(root, "status", "--porcelain", "--", path.name)
     if not PACKAGE.is_relative_to(root.resolve() / "src"):
         _upgrade_code(root)
-    if added or changes:
+    if added or removed or changes:
         write_text(path, editing.dump(values))
     if added:
         say(f"{path}: added the new settings {some(added)}.")
-        if is_committed:
-            commit(root, [path.name], "Add new settings")
+    if removed:
+        say(f"{path}: removed {some(removed)}, which this version no longer uses.")
+    if is_committed and (added or removed):
+        commit(root, [path.name], "Bring the settings up to date")

@@ -124,6 +124,7 @@ class Recording:
                 yield sample, True
         if not has_begun:
             raise UserError(f"{self.path}: nothing is left of it after its start_s and its excluded intervals")
+        yield from ((frame, False) for frame in passed if self.counts(frame))
 
     def distinct_frames(self, fps: float | None) -> Iterator[Frame]:
         """The frames that count and are sampled at `fps`, each once."""
