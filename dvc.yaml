@@ -5,6 +5,12 @@ stages:
     deps: [src, stages, requirements.lock]
     outs: [work/code]
 
+  inputs:
+    cmd: python -m stages.inputs
+    params: [backbone.weights, baselines, baseline, detectors, detector, tracker.unitrack.weights]
+    deps: [work/code/inputs.json]
+    outs: [work/inputs: {cache: false, persist: true}]
+
   # Data
 
   phantom:
@@ -33,6 +39,7 @@ stages:
     params: [data, scales, grades, variables, split.group_by, detectors, tools]
     deps:
       - ${data.folder}
+      - work/inputs/data
       - work/code/check.json
     outs:
       - work/data/graded.json
@@ -59,9 +66,10 @@ stages:
 
   features:
     cmd: python -m stages.features
-    params: [backbone]
+    params: [backbone, run.precision]
     deps:
       - work/frames
+      - work/inputs/backbone
       - work/code/features.json
     outs:
       - work/features
@@ -88,6 +96,7 @@ stages:
     do:
       cmd: python -m stages.train ${item}
       params:
+        - run.precision
         - model
         - sca_blocks.${item}
         - transformer
@@ -108,6 +117,7 @@ stages:
       name: ${baselines}
     cmd: python -m stages.baseline ${item.scale} ${item.name}
     params:
+      - run.precision
       - baseline.${item.name}
       - model.t
       - model.k
@@ -119,6 +129,7 @@ stages:
       - work/splits/${item.scale}.parquet
       - work/frames
       - work/features
+      - work/inputs/baseline-${item.name}
       - work/code/baseline.json
     outs:
       - work/predictions/${item.scale}/baselines/${item.name}
@@ -211,7 +222,7 @@ stages:
     foreach: ${scales}
     do:
       cmd: python -m stages.attention ${item}
-      params: [show_real_frames]
+      params: [show_real_frames, run.precision]
       deps:
         - models/difficulty/${item}/surgprod
         - work/splits/${item}.parquet
@@ -227,6 +238,7 @@ stages:
       axis: ${ablations}
     cmd: python -m stages.ablate ${item.scale} ${item.axis}
     params:
+      - run.precision
       - ablation.base
       - ablation.values.${item.axis}
       - transformer
@@ -265,6 +277,7 @@ stages:
       holdout: ${holdouts}
     cmd: python -m stages.detector ${item.detector} ${item.holdout}
     params:
+      - run.precision
       - detector.${item.detector}
       - tools
       - data.terms
@@ -272,6 +285,7 @@ stages:
       - work/data/boxed.json
       - work/holdout/${item.detector}/${item.holdout}/train.parquet
       - work/holdout/${item.detector}/${item.holdout}/val.parquet
+      - work/inputs/detector-${item.detector}
       - work/code/detector.json
     outs:
       - models/detectors/${item.detector}/${item.holdout}.pt
@@ -282,7 +296,7 @@ stages:
       detector: ${detectors}
       holdout: ${holdouts}
     cmd: python -m stages.score_boxes ${item.detector} ${item.holdout}
-    params: [detect.iou, detect.imgsz]
+    params: [detect.iou, detect.imgsz, run.precision]
     deps:
       - work/data/boxed.json
       - models/detectors/${item.detector}/${item.holdout}.pt
@@ -297,7 +311,7 @@ stages:
     foreach: ${detectors}
     do:
       cmd: python -m stages.detect ${item}
-      params: [detect, runs.min_frames]
+      params: [detect, runs.min_frames, run.precision]
       deps:
         - work/data/boxed.json
         - models/detectors/${item}/operation.pt
@@ -323,6 +337,7 @@ stages:
       tracker: ${trackers}
     cmd: python -m stages.track ${item.detector} ${item.tracker}
     params:
+      - run.precision
       - tracker.${item.tracker}
       - tuning.${item.tracker}
       - tracking
@@ -331,6 +346,7 @@ stages:
       - work/tracks/${item.detector}/truth/boxes.parquet
       - work/holdout/${item.detector}/operation/parts.json
       - work/detections/${item.detector}.parquet
+      - work/inputs/tracker
       - work/code/track.json
     outs:
       - work/tracks/${item.detector}/${item.tracker}.parquet

@@ -17,7 +17,7 @@ track_files: []               # other groups' tracks, in submissions/NAME.csv
 
 show_real_frames: false       # true puts pictures of real operations into the report
 
-run:                          # No stage tracks this section.
+run:                          # Of these, stages track only the precision.
   device: auto                # auto, cpu, cuda, cuda:N or mps
   precision: auto             # auto, fp32, bf16, or int8 for detection on the CPU
   workers: null               # cores to use on this machine; null: all
@@ -164,7 +164,10 @@ detector:
     epochs: 16                # 0: use `weights` as they are
     patience: 100
     batch: 16
-    lr: 0.003                 # AdamW; null: Ultralytics' own choice of optimiser and rate
+    optimizer: AdamW          # or SGD
+    lr: 0.003                 # null: Ultralytics chooses the optimiser, the rate and the two settings below
+    warmup_epochs: 1          # higher raises the rate more slowly at the start
+    images_per_step: null     # gradients are summed over this many; null: one batch
     scale: 0.3
     flipud: 0.0
     mosaic: 0.5

@@ -30,7 +30,8 @@ def test_params_are_those_that_a_stage_reads(name):
         for node in ast.walk(ast.parse(script.read_text()))
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "stage.read"
     }
-    assert {ITEM.sub("*", key) for key in read} == {ITEM.sub("*", key) for key in STAGES[name].get("params", [])}
+    declared = set(STAGES[name].get("params", [])) - {"run.precision"}  # That one comes with `stage.run`.
+    assert {ITEM.sub("*", key) for key in read} == {ITEM.sub("*", key) for key in declared}
 
 
 def leaves(values, prefix=""):
@@ -42,7 +43,8 @@ def test_every_setting_but_run_is_tracked(params):
     keys = [ITEM.sub(r"\\w+", key) for stage in STAGES.values() for key in stage.get("params", [])]
     keys += [entry["foreach"][2:-1] for entry in GRAPH.values() if "foreach" in entry]
     untracked = {leaf for leaf in leaves(params.values) if not any(re.match(rf"{key}(\.|$)", leaf) for key in keys)}
-    assert untracked == {"format", *leaves({key: params.values[key] for key in ("run", "review")})}
+    free = {"format", *leaves({key: params.values[key] for key in ("run", "review")})}
+    assert untracked == free - {"run.precision"}
 
 
 @pytest.mark.parametrize(

@@ -1,151 +1,148 @@
-"""From videos to tracks, APMs, grades and pages, with whichever models may be trusted on each video."""
+"""Analyses many cases into an output folder. Each is kept as soon as it is finished, and redone only if it changed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from lapbench.analysis.instruments import sweep
-from lapbench.analysis.pages import Pages
-from lapbench.core.errors import Problems, UserError, some
-from lapbench.core.files import write_text
+from lapbench.analysis.case import FILES, GRADES, MOTION, TRACKS, Case, CaseAnalysis
+from lapbench.analysis.pages import case_folders, folders_in, write_pages
+from lapbench.core.errors import Problems, some
+from lapbench.core.outputs import OutputFolder, Receipt
 from lapbench.core.params import RunParams
 from lapbench.core.progress import say
-from lapbench.core.workers import fan_out
-from lapbench.data.boxes import write_boxes
-from lapbench.data.context import Context
-from lapbench.data.tables import to_csv
+from lapbench.core.workers import fan_out, stop_workers
+from lapbench.data.footage import open_footage
 from lapbench.data.timeline import find_phases
-from lapbench.detection.detector import load_detector
-from lapbench.detection.settings import DetectParams
-from lapbench.motion.apm import measure
-from lapbench.motion.settings import MotionParams
-from lapbench.report.grades import answer_section, last_answers_section
-from lapbench.study.workspace import TRAIN_A_DETECTOR, TRAIN_A_GRADER, Workspace
-from lapbench.tracking.linking import link
-from lapbench.video.finding import find_recordings
-from lapbench.video.recordings import Recording
+from lapbench.study.versions import version_notes
 
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    recording: Recording
-    phases: pd.Series | None
-    pages: Pages
-    """Its own, to be joined to the others'."""
-    notes: list[str] = field(default_factory=list)
-    last_answers: list[dict[str, object]] = field(default_factory=list)
-    problems: Problems = field(default_factory=Problems)
+PAGES = "pages"
 
 
 @dataclass
-class Analysis:
-    workspace: Workspace
-    weights: Path | None
-    tracker: str | None
-    detect: DetectParams
+class _Task:
+    """A case on its way to a worker and back. The mappings go by the kind of part."""
 
-    def __post_init__(self) -> None:
-        """Whatever is wrong with the models or the settings is said once, before any video is read."""
-        if self.workspace.root is None and self.weights is None:
-            raise UserError(f"there is no model to analyze with. {TRAIN_A_DETECTOR}")
-        self._motion = self.workspace.params.read("motion", MotionParams)
-        self._graders: Mapping[str, Path] = self.workspace.graders()
-        self.weights = self.weights or self.workspace.weights()
-        if self.weights:
-            load_detector(self.weights, self.workspace.run, self.workspace.cache_folder)
-            self.workspace.tracker_params(self.tracker)
+    case: Case
+    kept_keys: dict[str, str | None]
+    """Of the whole parts that the output folder already holds."""
+    staging: dict[str, Path]
+    finished: dict[str, Receipt] = field(default_factory=dict)
+    problems: Problems = field(default_factory=Problems)
 
-    @cached_property
-    def _variables(self) -> list[str]:
-        if not self._graders:
-            return []
-        from lapbench.difficulty.inference import load_model, variables_of
 
-        return sorted({name for path in self._graders.values() for name in variables_of(load_model(path))})
+def part_name(kind: str, case: str) -> str:
+    """The name of one of a case's parts in the output folder."""
+    return f"{kind} {case}"
 
-    def _measure(self, case: Case, context: Context, run: RunParams) -> None:
-        name, recording = case.name, case.recording
-        if self.weights is None:
-            return case.notes.append(f"Instrument motion is left out: the study has no detector. {TRAIN_A_DETECTOR}")
-        detector, synthetic = load_detector(self.weights, run, self.workspace.cache_folder), recording.is_synthetic()
-        if detector.synthetic and not synthetic:
-            why = "the detector was trained on the synthetic phantom"
-            return case.notes.append(f"Instrument motion is left out for real video: {why}. {TRAIN_A_DETECTOR}")
-        method = self.workspace.tracker(self.tracker, run)
-        found, directions, observer = sweep(name, recording, detector, self.detect)
-        tracks = link(found, method, {name: directions if method.takes_directions else recording})
-        write_boxes(case.pages.folder(name) / "tracks.csv", tracks)
-        measured = measure(tracks, self._motion, observer, case.phases, context.left_out_s(name))
-        measured.apms.update(tracker=method.name, engine=detector.engine(self.detect.imgsz))
-        case.pages.add_motion(name, tracks, measured, recording, synthetic)
 
-    def _grade(self, case: Case, context: Context, run: RunParams) -> None:
-        name, recording, synthetic = case.name, case.recording, case.recording.is_synthetic()
-        if not self._graders:
-            return case.notes.append(f"Difficulty is left out: no model is trained. {TRAIN_A_GRADER}")
-        from lapbench.difficulty.inference import grade_recording, load_model
-        from lapbench.nets.hardware import set_up
+def _work(analysis: CaseAnalysis, task: _Task, run: RunParams) -> _Task:
+    """Runs in a worker. Writes the outdated parts into their staging folders."""
+    case = task.case
+    folders = {kind: staging / case.folder for kind, staging in task.staging.items()}
+    with task.problems.gather():
+        keys = analysis.keys(case)
+        outdated = {kind for kind, key in keys.items() if key != task.kept_keys[kind]}
+        if not outdated:
+            return task
+        timing = case.recording.validate()
+        notes: dict[str, list[str]] = {}
+        if outdated & {TRACKS, MOTION}:
+            notes[TRACKS] = []
+            notes[MOTION] = timing.notes + analysis.measure(case, folders[TRACKS], folders[MOTION], run)
+        if GRADES in outdated:
+            notes[GRADES] = analysis.grade(case, folders[GRADES], run)
+        task.finished = {kind: Receipt(key=keys[kind], notes=notes[kind]) for kind in notes}
+    return task
 
-        graders = {scale: load_model(path) for scale, path in self._graders.items()}
-        graders = {scale: each for scale, each in graders.items() if synthetic or not each.card.synthetic}
-        if not graders:
-            why = "the model was trained on the synthetic phantom, and this video is real"
-            return case.notes.append(f"Difficulty is left out: {why}. {TRAIN_A_GRADER}")
-        if self._variables and context.cases_file is None:
-            why = f"the model also takes {some(self._variables)}"
-            return case.notes.append(f"Difficulty is left out: {why}; give --cases FILE.")
-        known, rows = context.rows([name]) if self._variables else pd.DataFrame({"case": [name]}), []
-        for scale, answer in grade_recording(recording, graders, known, set_up(run)).items():
-            card, probabilities = graders[scale].card, answer.probabilities
-            if not len(probabilities):
-                why = f"it is shorter than one window, {card.frames.window_s:g} s"
-                return case.notes.append(f"Difficulty is left out for {name}: {why}.")
-            moments_s = answer.moments_s and [[recording.start_s + at for at in times] for times in answer.moments_s]
-            shown = (card.grades, probabilities, moments_s, card.frames.window_s, synthetic)
-            case.pages.sections.setdefault(name, []).append(answer_section(scale, self._graders[scale].stem, *shown))
-            keys = {"case": name, "scale": scale, "window": np.arange(len(probabilities)) + 1, "synthetic": synthetic}
-            keys["moments_s"] = [" ".join(f"{at:g}" for at in times) for times in moments_s or []] or ""
-            rows.append(
-                pd.DataFrame(keys | {f"p_{grade}": probabilities[:, at] for at, grade in enumerate(card.grades)})
-            )
-            last = {"grade": card.grades[probabilities[-1].argmax()], "probability": probabilities[-1].max()}
-            case.last_answers.append(keys | last | {"seen_s": len(probabilities) * card.frames.window_s})
-        write_text(case.pages.folder(name) / "grades.csv", to_csv(pd.concat(rows)))
 
-    def run(
-        self, videos: Sequence[Path], pages: Pages, cases: Path | None, intervals: Path | None, phases: Path | None
-    ) -> Path:
-        """A file that cannot be read costs the others nothing; it is raised once the pages are written."""
-        problems, context = Problems(), Context.read(cases, intervals, self._variables)
-        recordings = find_recordings(videos, self.workspace.stills_fps, context.cases["case"], problems)
-        context = context.named_as(recordings, strict=False)
-        phases_of = find_phases(phases, list(recordings)) if phases and recordings else {}
+def _task_for(case: Case, analysis: CaseAnalysis, folder: OutputFolder) -> _Task | None:
+    """None if the case's results are up to date. Refuses a case whose files hold somebody's work."""
+    kept_keys = {kind: folder.key_of(part_name(kind, case.name)) for kind in FILES}
+    if analysis.has_quick_keys(case) and kept_keys == analysis.keys(case):
+        return None
+    for kind, names in FILES.items():
+        is_written = analysis.grading.checkpoints if kind == GRADES else analysis.weights
+        folder.check(part_name(kind, case.name), [f"{case.folder}/{name}" for name in names if is_written])
+    return _Task(case, kept_keys, {kind: folder.new_staging() for kind in FILES})
 
-        def analyse(case: Case, run: RunParams) -> Case:
-            with case.problems.gather():
-                case.recording.validate()
-                case.pages.begin(case.name)
-                cut = replace(case, recording=context.cut(case.name, case.recording))
-                self._measure(cut, context, run)
-                self._grade(cut, context, run)
-            return case
 
-        notes, last_answers = [], []
-        tasks = [Case(name, each, phases_of.get(name), pages.part_for(name)) for name, each in recordings.items()]
-        for case in fan_out(analyse, tasks, self.workspace.run, "Analyzing", network=True):
-            pages.join(case.pages)
-            last_answers += case.last_answers
-            problems.messages += case.problems.messages
-            for note in (note for note in case.notes if note not in notes):
-                notes.append(note)
+def _analyse_cases(cases: list[Case], analysis: CaseAnalysis, folder: OutputFolder, problems: Problems) -> list[str]:
+    """Returns the names of the cases whose results are now up to date."""
+    tasks = []
+    done = []
+    for case in cases:
+        with problems.gather():
+            task = _task_for(case, analysis, folder)
+            if task is None:
+                done.append(case.name)
+            else:
+                tasks.append(task)
+    if done:
+        say(f"Already up to date: {some(done)}.")
+    try:
+        run = analysis.workspace.run
+        for task in fan_out(partial(_work, analysis), tasks, run, "Analyzing", network=True, ordered=False):
+            name = task.case.name
+            with problems.gather():
+                task.problems.raise_any()
+                for kind in task.finished:
+                    folder.check_staged(task.staging[kind])
+                for kind, receipt in task.finished.items():
+                    part = part_name(kind, name)
+                    folder.commit(part, task.staging[kind], cases=[name], key=receipt.key, notes=receipt.notes)
+                done.append(name)
+    finally:
+        stop_workers()
+    return done
+
+
+def analyse_all(
+    analysis: CaseAnalysis,
+    videos: Sequence[Path],
+    out: Path,
+    cases_file: Path | None,
+    intervals_file: Path | None,
+    phases: Path | None,
+) -> Path:
+    """Returns the cohort's page. A case that fails costs the others nothing, and is raised after the pages."""
+    workspace = analysis.workspace
+    notes = version_notes(workspace.root) if workspace.root else []
+    for note in notes:
+        say(note)
+    problems = Problems()
+    footage = open_footage(
+        videos,
+        workspace.stills_fps,
+        cases=cases_file,
+        intervals=intervals_file,
+        variables=analysis.grading.variables,
+        with_trainees=True,
+        problems=problems,
+    )
+    recordings = footage.recordings
+    phases_of = find_phases(phases, list(recordings), recordings) if phases and recordings else {}
+    with OutputFolder(out) as folder:
+        if not recordings or folder.cases() - set(recordings):
+            problems.raise_any()  # These say why a case is absent.
+        folder.check_cases(recordings)
+        folders = case_folders(recordings, folders_in(out))
+        folder.check(PAGES, ["index.html", *(f"{name}/index.html" for name in folders.values())])
+        cases = [
+            Case(name, folders[name], recording, footage.context, phases_of.get(name))
+            for name, recording in recordings.items()
+        ]
+        done = _analyse_cases(cases, analysis, folder, problems)
+        if done:
+            parts = [part_name(kind, name) for name in sorted(done) for kind in FILES]
+            case_notes = list(dict.fromkeys(note for part in parts for note in folder.receipts[part].notes))
+            for note in case_notes:
                 say(note)
-        if pages.sections or not problems.messages:
-            notes += [f"Not analyzed: {message}" for message in problems.messages]
-            pages.write(notes, context.cases, [last_answers_section(last_answers)] if last_answers else [])
-        problems.raise_any()
-        return pages.out / "index.html"
+            notes += [*case_notes, *(f"Not analyzed: {message}" for message in problems.messages)]
+            outdated = sorted(folder.cases() - set(done))
+            if outdated:
+                notes.append(f"The results of {some(outdated)} are from an earlier run, with its data and settings.")
+            with folder.replacing(PAGES) as staging:
+                write_pages(out, staging, folders, notes, footage.context.cases, workspace)
+    problems.raise_any()
+    return out / "index.html"

@@ -9,7 +9,7 @@ from lapbench.api.grades import score_grades
 from lapbench.api.instruments import apm, detect, track
 from lapbench.api.reviews import labels, review
 from lapbench.api.scores import score_boxes, score_tracks
-from lapbench.api.studies import init, prune
+from lapbench.api.studies import experiments, init, prune
 
 __all__ = [
     "analyze",
@@ -17,6 +17,7 @@ __all__ = [
     "check",
     "convert",
     "detect",
+    "experiments",
     "export",
     "init",
     "labels",

@@ -36,18 +36,12 @@ def analyze(
     """Writes each case's tracks, APMs and grades under `out`, and returns the path of the page."""
     workspace = open_workspace(study)
     settings = workspace.detect_params(fps=fps, imgsz=imgsz, conf=conf)
-    Path(out).mkdir(parents=True, exist_ok=True)
-    from lapbench.analysis.batch import Analysis
-    from lapbench.analysis.pages import Pages
+    from lapbench.analysis.batch import analyse_all
+    from lapbench.analysis.case import CaseAnalysis
 
-    analysis = Analysis(workspace, optional_path(weights), tracker, settings)
-    return analysis.run(
-        as_paths(videos),
-        Pages(Path(out), overlay),
-        optional_path(cases),
-        optional_path(intervals),
-        optional_path(phases),
-    )
+    analysis = CaseAnalysis(workspace, optional_path(weights), tracker, settings, overlay)
+    tables = (optional_path(cases), optional_path(intervals), optional_path(phases))
+    return analyse_all(analysis, as_paths(videos), Path(out), *tables)
 
 
 def export(

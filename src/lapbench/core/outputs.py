@@ -20,6 +20,7 @@ from lapbench.core.progress import say
 
 HIDDEN = ".lapbench"
 RECEIPTS = Path(HIDDEN, "receipts.json")
+SHOWN_OBSTACLES = 8
 WAY_OUT = "Move it away, or write somewhere else"
 
 
@@ -84,6 +85,8 @@ class Receipt(BaseModel):
     cases: list[str] = []
     key: str | None = None
     """What the files were made from."""
+    notes: list[str] = []
+    """What the user was told when they were made."""
     files: dict[str, list[str]] = {}
     """The hashes that each file may have, by its path from the output folder."""
 
@@ -104,6 +107,10 @@ def _read_receipts(root: Path) -> dict[str, Receipt]:
     return receipts
 
 
+def _files_under(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
 class OutputFolder:
     """A folder of results in named parts, such as one for each case. Use it in a `with` block, from one thread.
 
@@ -113,6 +120,7 @@ class OutputFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.receipts: dict[str, Receipt] = {}
+        self._part_of: dict[str, str] = {}
         self._scratch = root / HIDDEN / "partial"
         self._lock = FileLock(root / HIDDEN / "lock", timeout=0)
         self._is_new = not root.exists()
@@ -121,11 +129,16 @@ class OutputFolder:
         if self.root.exists() and not self.root.is_dir():
             raise UserError(f"{self.root}: is a file, and a folder is needed")
         (self.root / HIDDEN).mkdir(parents=True, exist_ok=True)
-        self.receipts = _read_receipts(self.root)
         try:
             self._lock.acquire()
         except Timeout:
             raise UserError(f"{self.root}: another lapbench command is writing there") from None
+        try:
+            self.receipts = _read_receipts(self.root)
+        except BaseException:
+            self._lock.release()
+            raise
+        self._part_of = {name: part for part, receipt in self.receipts.items() for name in receipt.files}
         shutil.rmtree(self._scratch, ignore_errors=True)  # What a killed run left.
         return self
 
@@ -164,21 +177,27 @@ class OutputFolder:
         """Refuses, before the work, if somebody's work lies at the part's present files or at `names`."""
         self._check_free([*self._files(part), *names])
 
+    def check_staged(self, staging: Path) -> None:
+        """Refuses as `commit` would, so that several parts can be committed all or none."""
+        self._check_free(_files_under(staging))
+
     def _check_free(self, names: Iterable[str]) -> None:
         obstacles = [_obstacle(self.root / name, self._hashes(name)) for name in dict.fromkeys(names)]
         found = list(dict.fromkeys(filter(None, obstacles)))
+        if len(found) > SHOWN_OBSTACLES:
+            found[SHOWN_OBSTACLES:] = [f"and {len(found) - SHOWN_OBSTACLES} more"]
         if found:
-            raise UserError("\n".join(found[:8] + ([f"and {len(found) - 8} more"] if len(found) > 8 else [])))
+            raise UserError("\n".join(found))
 
     def _hashes(self, name: str) -> list[str]:
-        return [each for receipt in self.receipts.values() for each in receipt.files.get(name, [])]
+        return self._files(self._part_of[name]).get(name, []) if name in self._part_of else []
 
-    def is_current(self, part: str, key: str) -> bool:
-        """Whether the part was made from `key`, and all its files are still as they were written."""
-        if part not in self.receipts or self.receipts[part].key != key:
-            return False
-        paths = {self.root / name: hashes for name, hashes in self._files(part).items()}
-        return all(path.is_file() and digest_files([path]) in hashes for path, hashes in paths.items())
+    def key_of(self, part: str) -> str | None:
+        """What the part was made from. None unless all its files are still as they were written."""
+        for name, hashes in self._files(part).items():
+            if not (self.root / name).is_file() or digest_files([self.root / name]) not in hashes:
+                return None
+        return self.receipts.get(part, Receipt()).key
 
     def new_staging(self) -> Path:
         """An empty folder that stands for the output folder, for `commit`. Another process may fill it."""
@@ -186,36 +205,40 @@ class OutputFolder:
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
     def commit(
-        self, part: str, staging: Path, *, cases: Iterable[str] = (), key: str | None = None, whole: bool = True
+        self,
+        part: str,
+        staging: Path,
+        *,
+        cases: Iterable[str] = (),
+        key: str | None = None,
+        notes: Iterable[str] = (),
     ) -> None:
-        """Moves the files under `staging` into place. If `whole`, the part's other files are removed as outdated."""
-        staged = sorted(path for path in staging.rglob("*") if path.is_file())
-        new = {path.relative_to(staging).as_posix(): [digest_files([path])] for path in staged}
+        """Moves the files under `staging` into place, and removes the part's other files, which are outdated."""
+        new = {name: [digest_files([staging / name])] for name in _files_under(staging)}
         self._check_free(new)
-        before = self.receipts.get(part, Receipt())
-        rest = {name: hashes for name, hashes in before.files.items() if name not in new}
-        cases = sorted({*cases, *([] if whole else before.cases)})
+        outdated = {name: hashes for name, hashes in self._files(part).items() if name not in new}
+        cases = sorted(cases)
         # Both versions have a receipt while the files move, so that a kill leaves none without one.
         both = {name: self._hashes(name) + hashes for name, hashes in new.items()}
-        for receipt in self.receipts.values():
-            for name in new.keys() & receipt.files.keys():
-                del receipt.files[name]
-                receipt.key = None
-        self._save(part, Receipt(cases=cases, files=rest | both))
+        for name in new:
+            former = self.receipts.get(self._part_of.get(name, part))
+            if former is not None and former.files.pop(name, None):
+                former.key = None
+            self._part_of[name] = part
+        self._save(part, Receipt(cases=cases, files=outdated | both))
         for name in new:
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(staging / name, self.root / name)
-        if whole:
-            self._remove(rest)
-        self._save(part, Receipt(cases=cases, key=key, files=new if whole else rest | new))
+        self._remove(outdated)
+        self._save(part, Receipt(cases=cases, key=key, notes=list(notes), files=new))
         shutil.rmtree(staging)
 
     @contextmanager
-    def replacing(self, part: str, *, cases: Iterable[str] = (), whole: bool = True) -> Iterator[Path]:
+    def replacing(self, part: str, *, cases: Iterable[str] = ()) -> Iterator[Path]:
         """Yields a staging folder, and commits it if the block succeeds."""
         staging = self.new_staging()
         yield staging
-        self.commit(part, staging, cases=cases, whole=whole)
+        self.commit(part, staging, cases=cases)
 
     def _remove(self, files: dict[str, list[str]]) -> None:
         for name, hashes in files.items():

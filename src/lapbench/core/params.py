@@ -85,7 +85,7 @@ class Params:
         value: Any = self.values
         for part in key.split("."):
             if not isinstance(value, dict) or part not in value:
-                raise UserError(f"{self.path}: {key} is missing")
+                raise UserError(f"{self.path}: {key} is missing{self._upgrade_hint()}")
             value = value[part]
         try:
             return TypeAdapter(kind).validate_python(value)
@@ -94,4 +94,12 @@ class Params:
                 f"{self.path}: {'.'.join([key, *map(str, fault['loc'])])}: {fault['msg'].removeprefix('Value error, ')}"
                 for fault in error.errors()
             ]
-            raise UserError("\n".join(lines)) from None
+            lacks_one = any(fault["type"] == "missing" for fault in error.errors())
+            raise UserError("\n".join(lines) + (self._upgrade_hint() if lacks_one else "")) from None
+
+    def _upgrade_hint(self) -> str:
+        return (
+            "\n`lapbench init DIR --upgrade` adds the settings that a study lacks."
+            if self.path.name == "params.yaml"
+            else ""
+        )

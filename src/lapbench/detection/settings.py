@@ -15,7 +15,10 @@ class YoloParams(Section):
     epochs: NonNegativeInt
     patience: PositiveInt
     batch: PositiveInt
+    optimizer: Literal["AdamW", "SGD"]
     lr: PositiveFloat | None
+    warmup_epochs: Annotated[float, Field(ge=0)]
+    images_per_step: PositiveInt | None
     scale: Fraction
     flipud: Fraction
     mosaic: Fraction

@@ -16,8 +16,12 @@ from lapbench.detection.settings import YoloParams
 from lapbench.nets.hardware import Hardware
 from lapbench.nets.weights import fetch
 
+# As Ultralytics 8.3 set it when it chose SGD for a long training.
+SGD_MOMENTUM = 0.9
+
 
 def yolo_labels(example: Example) -> str:
+    """A line for each box: the tool, then its centre and size as shares of the picture."""
     corners = example.boxes / np.tile(example.size, 2)
     return "".join(
         f"{tool} {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} {x2 - x1:.6f} {y2 - y1:.6f}\n"
@@ -33,6 +37,20 @@ def _export(examples: Sequence[Example], folder: Path) -> None:
         (folder / "labels" / f"{number:07d}.txt").write_text(yolo_labels(example))
 
 
+def _optimiser_settings(params: YoloParams) -> dict[str, Any]:
+    """In Ultralytics' words. Its own choice of optimiser, which differs between its versions, ignores the rate."""
+    if params.lr is None:
+        return {}
+    settings = {
+        "optimizer": params.optimizer,
+        "lr0": params.lr,
+        "nbs": params.images_per_step or params.batch,
+        "warmup_epochs": params.warmup_epochs,
+        "warmup_bias_lr": 0.0,
+    }
+    return settings | {"momentum": SGD_MOMENTUM} if params.optimizer == "SGD" else settings
+
+
 def train_yolo(
     architecture: str,
     params: YoloParams,
@@ -43,7 +61,6 @@ def train_yolo(
     log: Callable[[float], None],
 ) -> dict[str, Any]:
     """The checkpoint of the epoch that does best on `examples["val"]`. `log` is told each epoch's mAP50 there."""
-    optimiser = {} if params.lr is None else {"optimizer": "AdamW", "lr0": params.lr, "nbs": params.batch}
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name).resolve()
         for part in ("train", "val"):
@@ -55,9 +72,10 @@ def train_yolo(
             pretrained=str(fetch(params.weights).absolute()) if params.weights else False,
             data=str(folder / "data.yaml"),
             project=str(folder),
-            **params.model_dump(exclude={"weights", "lr"}),
-            **optimiser,
-            **({"warmup_bias_lr": 0.0, "warmup_epochs": 1.0} if optimiser else {}),
+            **params.model_dump(
+                exclude={"weights", "optimizer", "lr", "warmup_epochs", "images_per_step", "min_steps"}
+            ),
+            **_optimiser_settings(params),
             close_mosaic=min(10, params.epochs // 5),
         )
         trainer.add_callback("on_model_save", lambda running: log(float(running.metrics["metrics/mAP50(B)"])))

@@ -5,6 +5,7 @@ detectors: [yolo11m]
 holdouts: [operation, frame]
 data: {folder: "remote://data"}
 backbone: {name: moco_v2}
+model: {variants: [g, gl, gl_sca]}
 transformer: {layers: 4, heads: 4, width: 128, bottleneck: after, shared: false}
 train:
   end_to_end: true
@@ -24,7 +25,10 @@ detector:
     epochs: 500
     patience: 100
     batch: 16
-    lr: null
+    optimizer: SGD  # What `auto` meant for a long training in Ultralytics 8.3. It now means another.
+    lr: 0.01
+    warmup_epochs: 3
+    images_per_step: 64
     scale: 0.5
     flipud: 0.0
     mosaic: 1.0

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lapbench.core.errors import UserError
-from lapbench.core.files import atomic
+from lapbench.core.files import atomic, write_text
 from lapbench.study import paths
 from lapbench.study.editing import change_params as change_params
 from lapbench.study.presets import Layer, preset_layers
@@ -12,6 +12,7 @@ from lapbench.study.stage import dvc_config
 from lapbench.study.template import TEMPLATE
 from lapbench.study.upgrade import upgrade_study
 
+PLUGINS = "plugins/__init__.py"
 # The folder's path stays out of Git, behind an alias in DVC's local settings.
 OWN_DATA: Layer = {"phantoms": [], "downloads": [], "data": {"folder": "remote://data"}}
 
@@ -63,4 +64,7 @@ def create_study(root: Path, preset: str, data: Path | None, upgrade: bool) -> N
         if root.exists() and (not root.is_dir() or any(root.iterdir())):
             raise UserError(f"{root}: already exists and is not empty; to refresh a study's code, add --upgrade")
         _start_study(root, preset_layers(preset, data) + own_data)
+    if not (root / PLUGINS).exists():  # The stage that runs trackers depends on this folder.
+        write_text(root / PLUGINS, '"""Other groups\' graders and trackers."""\n')
+        commit(root, [PLUGINS], "Add the folder for plug-ins")
     configure(root, data)

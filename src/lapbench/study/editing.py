@@ -77,11 +77,9 @@ def holds(values: Any, name: str) -> bool:
     return name.rpartition(".")[2] in _holder(values, name)
 
 
-def remove(values: Any, name: str) -> bool:
-    """Removes the setting with this dotted name, and returns whether it was there."""
-    was_there = holds(values, name)
-    _holder(values, name).pop(name.rpartition(".")[2], None)
-    return was_there
+def remove(values: Any, name: str) -> None:
+    """Removes the setting with this dotted name."""
+    del _holder(values, name)[name.rpartition(".")[2]]
 
 
 def _insert(values: Any, key: str, defaults: Any) -> None:

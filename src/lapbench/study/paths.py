@@ -15,6 +15,14 @@ def fingerprint(stage: str) -> Path:
     return WORK / "code" / f"{stage}.json"
 
 
+INPUTS = WORK / "inputs"
+
+
+def weights(user: str) -> Path:
+    """Links to the local weights of `backbone`, `tracker`, `baseline-NAME` or `detector-NAME`."""
+    return INPUTS / user
+
+
 # Data
 
 GRADED_CATALOG = WORK / "data/graded.json"

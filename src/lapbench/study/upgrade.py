@@ -8,10 +8,10 @@ from typing import Any
 from ruamel.yaml import YAMLError
 
 from lapbench.core.errors import UserError, some
-from lapbench.core.files import atomic, read_text, write_text
-from lapbench.core.params import Params, load_yaml
+from lapbench.core.files import atomic, write_text
 from lapbench.core.progress import say
 from lapbench.study import editing, paths
+from lapbench.study.migration import migrate
 from lapbench.study.repository import (
     SOURCES,
     UPGRADED,
@@ -24,10 +24,7 @@ from lapbench.study.repository import (
     original_files,
     tracked_files,
 )
-from lapbench.study.template import PACKAGE, PRESET_FOLDER, TEMPLATE
-
-# Settings that no longer exist, since the method that they belonged to has been replaced.
-RETIRED = ("motion.corrected.cutoff_hz",)
+from lapbench.study.template import PACKAGE
 
 
 class _Clash(Exception):
@@ -153,23 +150,17 @@ def _upgrade_code(root: Path) -> None:
 def upgrade_study(root: Path, changes: list[dict[str, Any]]) -> None:
     """Refuses before it changes anything. `changes` are laid over the params."""
     path = root / paths.PARAMS
-    is_phantom = Params.load(path).read("data.folder", str).startswith(paths.phantom("").as_posix())
-    defaults = editing.parse(read_text(TEMPLATE / paths.PARAMS))
-    if not is_phantom:
-        editing.overlay(defaults, load_yaml(PRESET_FOLDER / "real_footage.yaml"))
-    values = editing.parse(read_text(path))
-    removed = [name for name in RETIRED if not editing.holds(defaults, name) and editing.remove(values, name)]
-    added = editing.fill_in(values, defaults)
+    migration = migrate(path)
     for layer in changes:
-        editing.overlay(values, layer)
+        editing.overlay(migration.values, layer)
     is_committed = not git(root, "status", "--porcelain", "--", path.name)
     if not PACKAGE.is_relative_to(root.resolve() / "src"):
         _upgrade_code(root)
-    if added or removed or changes:
-        write_text(path, editing.dump(values))
-    if added:
-        say(f"{path}: added the new settings {some(added)}.")
-    if removed:
-        say(f"{path}: removed {some(removed)}, which this version no longer uses.")
-    if is_committed and (added or removed):
+    if migration.added or migration.removed or changes:
+        write_text(path, editing.dump(migration.values))
+    if migration.added:
+        say(f"{path}: added the new settings {some(migration.added)}.")
+    if migration.removed:
+        say(f"{path}: removed {some(migration.removed)}, which this version no longer uses.")
+    if is_committed and (migration.added or migration.removed):
         commit(root, [path.name], "Bring the settings up to date")

@@ -1,5 +1,6 @@
 """The params and trained models that a command works with."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +10,16 @@ from typing import TYPE_CHECKING
 from lapbench.core.errors import UserError, some
 from lapbench.core.files import read_json
 from lapbench.core.params import Names, Params, RunParams, Section
+from lapbench.core.progress import say
+from lapbench.nets.sources import relative_to
+from lapbench.study import paths
 from lapbench.study.template import TEMPLATE, is_study
 
 if TYPE_CHECKING:
     from lapbench.detection.detector import Detector
     from lapbench.detection.settings import DetectParams
     from lapbench.difficulty.predictions import Reference
-    from lapbench.tracking.protocol import Method
+    from lapbench.tracking.protocol import Tracker
     from lapbench.video.recordings import Recording
 
 TRAIN_A_DETECTOR = (
@@ -26,6 +30,21 @@ TRAIN_A_GRADER = (
     "Train SurgPrOD on your own graded videos (`lapbench init study --data FOLDER`, then `dvc repro` there) and give "
     "--study study."
 )
+
+
+def _params_of(study: Path) -> Params:
+    """A study from another version of lapbench opens as its upgrade would leave it."""
+    from lapbench.study.versions import changed_modules
+
+    path = study / paths.PARAMS
+    if any(changed_modules(study)):
+        from lapbench.study.migration import migrate
+
+        migration = migrate(path)
+        if migration.added or migration.removed:
+            say(f"{path}: is from another version. New settings take their defaults; `init --upgrade` writes them in.")
+            return Params(path, json.loads(json.dumps(migration.values)))  # Plain values, without their comments.
+    return Params.load(path)
 
 
 @dataclass(frozen=True)
@@ -41,14 +60,16 @@ class Workspace:
         if study is not None and not is_study(study):
             raise UserError(f"{study}: is not a study; `lapbench init` makes one")
         root = study or (Path() if is_study(Path()) else None)
-        return cls(root, Params.load((root or TEMPLATE) / "params.yaml"))
+        return cls(root, Params.load(TEMPLATE / paths.PARAMS) if root is None else _params_of(root))
 
     @cached_property
     def run(self) -> RunParams:
+        """Where and how precisely the work is done."""
         return self.params.read("run", RunParams)
 
     @cached_property
     def stills_fps(self) -> float:
+        """The rate that the numbers of stills count in."""
         from pydantic import PositiveFloat
 
         return self.params.read("data.stills_fps", PositiveFloat)
@@ -62,16 +83,18 @@ class Workspace:
             return cache_folder(self.root)
         from platformdirs import user_cache_path
 
-        (folder := user_cache_path("lapbench")).mkdir(0o700, parents=True, exist_ok=True)
+        folder = user_cache_path("lapbench")
+        folder.mkdir(0o700, parents=True, exist_ok=True)
         return folder
 
-    def _made(self, name: str) -> Path:
-        path = (self.root or Path()) / name
+    def _made(self, artefact: Path) -> Path:
+        path = (self.root or Path()) / artefact
         if not path.exists():
             raise UserError(f"{path}: is not there yet; run `dvc repro` in the study")
         return path
 
     def detect_params(self, **given: float | None) -> "DetectParams":
+        """`detect` of the params, with the options that are not None laid over it."""
         from lapbench.detection.settings import DetectParams
 
         values = self.params.read("detect", DetectParams).model_dump()
@@ -83,15 +106,18 @@ class Workspace:
 
     def weights(self) -> Path | None:
         """The study's first detector."""
-        return next((self._made(f"models/detectors/{name}/operation.pt") for name in self._detectors()), None)
+        return next((self._made(paths.detector(name)) for name in self._detectors()), None)
 
     def detector_for(self, recordings: Mapping[str, "Recording"], weights: Path | None) -> "Detector":
-        if (path := weights or self.weights()) is None:
+        """The detector in `weights`, or the study's. Refuses one of the phantom for real footage."""
+        path = weights or self.weights()
+        if path is None:
             raise UserError(f"there is no detector. {TRAIN_A_DETECTOR}")
         from lapbench.detection.detector import load_detector
 
         detector = load_detector(path, self.run, self.cache_folder)
-        if detector.synthetic and (real := [case for case, each in recordings.items() if not each.is_synthetic()]):
+        real = [case for case, each in recordings.items() if detector.synthetic and not each.is_synthetic()]
+        if real:
             raise UserError(
                 f"{path}: was trained on the synthetic phantom, and {some(real)} is real. {TRAIN_A_DETECTOR}"
             )
@@ -99,35 +125,36 @@ class Workspace:
 
     def graders(self) -> dict[str, Path]:
         """For each scale that has been evaluated, the model with the better validation log loss."""
-        paths = {}
-        for scale in self.params.read("scales", Names) if self.root else []:
-            if self.root and (result := self.root / f"results/difficulty/{scale}.json").exists():
-                best = read_json(result)["best"]
-                paths[scale] = self._made(
-                    f"models/difficulty/{scale}/{'' if best == 'evidence' else 'surgprod/'}{best}.pt"
-                )
-        return paths
+        graders = {}
+        for scale in self.params.read("scales", Names):
+            if self.root and (self.root / paths.difficulty_result(scale)).exists():
+                best = read_json(self.root / paths.difficulty_result(scale))["best"]
+                graders[scale] = self._made(paths.grader(scale, best))
+        return graders
 
     def tracker_params(self, name: str | None) -> tuple[str, Section]:
         """With no name, the first in params. In a study that has tuned it, with the settings chosen there."""
-        from lapbench.tracking.protocol import Trackers, params_of
+        from lapbench.tracking.registry import DEFAULT, read_settings
 
-        name = name or self.params.read("trackers", Trackers)[0]
-        params = self.params.read(f"tracker.{name}", params_of(name))
-        for detector in self._detectors()[:1]:
-            if self.root and (path := self.root / f"work/tracks/{detector}/{name}.json").exists():
-                fastest = read_json(path)[0]
-                params = params.model_copy(update={key: fastest["settings"][key] for key in fastest["tuned"]})
-        return name, params
+        name = name or next(iter(self.params.read("trackers", Names)), DEFAULT)
+        settings = read_settings(self.params, name)
+        detectors = self._detectors()
+        if self.root and detectors and (self.root / paths.tracker_settings(detectors[0], name)).exists():
+            fastest = read_json(self.root / paths.tracker_settings(detectors[0], name))[0]
+            settings = settings.model_copy(update={key: fastest["settings"][key] for key in fastest["tuned"]})
+        return name, settings
 
-    def tracker(self, name: str | None, run: RunParams | None = None) -> "Method":
-        from lapbench.tracking.linking import make_method
+    def tracker(self, name: str | None, run: RunParams | None = None) -> "Tracker":
+        """A tracker that is ready to link, with the settings of `tracker_params`."""
+        from lapbench.tracking.registry import make_tracker
 
-        return make_method(*self.tracker_params(name), run or self.run)
+        with relative_to(self.root):
+            return make_tracker(*self.tracker_params(name), run or self.run, self.root)
 
     @property
     def synthetic(self) -> bool:
-        return read_json(self._made("results/study.json"))["synthetic"]
+        """Whether the study's data is the phantom's."""
+        return read_json(self._made(paths.STUDY_SUMMARY))["synthetic"]
 
     def reference(self) -> "Reference":
         """Each scale's splits and truth."""
@@ -137,5 +164,5 @@ class Workspace:
         scales = self.params.read("scales", Names)
         if not scales:
             raise UserError(f"{self.params.path}: scales is empty, so the study has no grades to score against")
-        splits = {scale: Splits.load(self._made(f"work/splits/{scale}.parquet").parents[2], scale) for scale in scales}
+        splits = {scale: Splits.load(self._made(paths.split(scale)).parents[2], scale) for scale in scales}
         return Reference(splits, self.params.read("frames.w_max", int))
