@@ -52,5 +52,5 @@ def export(
     study: Study = None,
     weights: Weights = None,
 ) -> None:
-    """Write a spread of frames with the detector's boxes, to correct in CVAT."""
+    """Write a spread of frames to label, in CVAT or in review."""
     print(api.export(videos, out, frames=frames, study=study, weights=weights))
