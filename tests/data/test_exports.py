@@ -43,6 +43,9 @@ def test_each_export_in_a_folder_has_its_own_classes(tmp_path, convert):
     write(tmp_path / "a/classes.txt", "grasper")
     with pytest.raises(UserError, match="different tools"):
         convert(".")
+    write(tmp_path / "b/data.yaml", "")
+    with pytest.raises(UserError, match="has no names"):
+        convert("b")
 
 
 def test_the_folders_of_a_split_are_no_operations(tmp_path, convert, inventory):

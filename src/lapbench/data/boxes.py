@@ -109,7 +109,7 @@ def read_boxes(path: Path, account: Account | None = None) -> pd.DataFrame:
     )
     if filled.any() and boxes[BOX].max(axis=None) <= 1.5 and boxes["width"].min() > 2:
         raise UserError(f"{path}: the boxes are fractions of the frame; give them in pixels")
-    tools = Table(path, table.cells[named]).text("tool")
+    tools = Table(path, table.cells.loc[named, ["tool"]]).text("tool")
     boxes["tool"] = tools.map({name: tool_name(name) for name in tools.unique()}).astype(object)
     if "score" in table.cells and (score := table.numbers("score", optional=True).where(filled)).notna().any():
         table.refuse(filled & score.isna(), "the box has no score, though others do")

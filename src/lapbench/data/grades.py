@@ -93,7 +93,8 @@ def read_ratings(path: Path, scales: Sequence[str], account: Account | None = No
     problems.raise_any()
     if all(part.empty for part in parts):
         raise UserError(f"{path}: holds no grades")
-    return pd.concat([part for part in parts if len(part)])
+    ratings = pd.concat([part for part in parts if len(part)])
+    return ratings.sort_values(["scale", "rater"], kind="stable").sort_index(kind="stable")
 
 
 def grades_in_use(scales: list[str], defined: dict[str, object]) -> dict[str, list[int]]:

@@ -23,6 +23,9 @@ YES_OR_NO = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0"), True),
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), False),
 }
+# The typographic minus, and the wide digits of East Asian keyboards.
+PLAIN_DIGITS = {ord("−"): "-"} | {ord(plain) + 0xFEE0: plain for plain in "0123456789.-"}
+SPACE_IN_THOUSANDS = r"(?<=\d)\s(?=\d{3}(?!\d))"
 # What a spreadsheet would run as a formula.
 FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 # How a row of sums or averages at the foot of a table begins.
@@ -95,7 +98,9 @@ class Table:
     def numbers(self, column: str, *, optional: bool = False, whole: bool = False) -> pd.Series:
         """Floats, with NaN for a missing value where `optional`. The decimal mark is a point or a comma."""
         codes, distinct = pd.factorize(self.cells[column])
-        cells = pd.Series([cell.replace("−", "-") for cell in distinct], dtype=object)
+        cells = pd.Series(distinct, dtype=object)
+        if not re.fullmatch(r"[!-~]*", "".join(cells)):
+            cells = cells.str.translate(PLAIN_DIGITS).str.replace(SPACE_IN_THOUSANDS, "", regex=True)
 
         def refuse(bad: pd.Series, cause: str) -> None:
             if bad.any():
@@ -127,7 +132,8 @@ class Table:
         """A time as seconds or as `1:02:03`. `2:03` is minutes and seconds."""
         clock = self.cells[column].str.extract(r"^(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)$").fillna({0: "0"})
         timed = clock[1].notna()
-        values = self.where(~timed).numbers(column, optional=optional).reindex(self.cells.index)
+        bare = self.cells.loc[~timed, [column]].replace(r"(?<=\d)\s*(?:s|secs?|seconds)$", "", regex=True)
+        values = replace(self, cells=bare).numbers(column, optional=optional).reindex(self.cells.index)
         values[timed] = clock[timed].replace(",", ".", regex=True).astype(float) @ [3600, 60, 1]
         self.refuse(values < 0, "is negative", column)
         return values
@@ -149,21 +155,18 @@ def read_table_text(path: Path) -> str:
 
 def _swallows_rows(lines: Sequence[str], delimiter: str, columns: int) -> bool:
     """Whether the lines of one record are rows that a stray quote has joined, and no note with line breaks."""
+    trimmed = (line.rstrip() + "\n" for line in lines)
     try:
-        list(
-            csv.reader(
-                (line.rstrip() + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
-            )
-        )
+        cells = next(csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
         return True
-    # Prose has a space after its commas.
-    return any(
-        columns > 1 and line.count(delimiter) == columns - 1 and f"{delimiter} " not in line for line in lines[1:]
-    )
+    # Two stray quotes enclose a row's worth of delimiters for each line. Prose has a space after its commas.
+    bare_delimiter = re.compile(re.escape(delimiter) + r"(?![ \n])")
+    broken = [cell for cell in cells if "\n" in cell]
+    return columns > 1 and any(len(bare_delimiter.findall(cell)) == (columns - 1) * cell.count("\n") for cell in broken)
 
 
-def _records(path: Path, text: str, delimiter: str, columns: int, first_line: int) -> dict[int, list[str]]:
+def _records(path: Path, text: str, delimiter: str, columns: int, first_line: int) -> dict[int, tuple[str, ...]]:
     """The rows that hold anything, by the line on which each begins."""
     lines = io.StringIO(text).readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -171,10 +174,12 @@ def _records(path: Path, text: str, delimiter: str, columns: int, first_line: in
     begin = 0
     try:
         for row in reader:
-            if reader.line_num > begin + 1 and _swallows_rows(lines[begin : reader.line_num], delimiter, columns):
+            may_be_stray = reader.line_num > begin + 1 and path.suffix.lower() != ".xlsx"
+            if may_be_stray and _swallows_rows(lines[begin : reader.line_num], delimiter, columns):
                 raise csv.Error
-            if "".join(row).strip():
-                records[first_line + begin] = row
+            cells = tuple(map(str.strip, row))
+            if any(cells):
+                records[first_line + begin] = cells
             begin = reader.line_num
     except csv.Error:
         raise UserError(
@@ -189,12 +194,15 @@ def parse(path: Path, text: str, delimiter: str, names: Sequence[str], first_lin
         line = first_line + text.count("\n", 0, text.index("\0"))
         raise UserError(f"{path}, line {line}: holds a NUL character; the file is damaged, or is not UTF-8 text")
     rows = _records(path, text, delimiter, len(names), first_line)
-    cells = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
-    cells = cells.reindex(columns=range(max(len(names), cells.shape[1]))).astype(object).fillna("")
-    cells = pd.DataFrame({at: [cell.strip() for cell in cells[at]] for at in cells}, index=cells.index, dtype=object)
+    width = len(names)
+    cells = np.empty((len(rows), width), dtype=object)
+    if rows:
+        cells[:] = [row if len(row) == width else (row + ("",) * width)[:width] for row in rows.values()]
     named = {at: name for at, name in enumerate(names) if name}
-    table = Table(path, cells[list(named)].rename(columns=named))
-    table.refuse((cells.iloc[:, len(names) :] != "").any(axis=1), "has more cells than the header has names")
+    columns = {name: cells[:, at].copy() for at, name in named.items()}
+    table = Table(path, pd.DataFrame(columns, index=pd.Index(rows, dtype=int), dtype=object, copy=False))
+    too_long = pd.Series([any(row[width:]) for row in rows.values()], table.cells.index, dtype=bool)
+    table.refuse(too_long, "has more cells than the header has names")
     return table
 
 
@@ -232,11 +240,12 @@ def _choose_sheet(path: Path, headers: Mapping[str, Header], required: Sequence[
 
 
 def _summary_lines(cells: pd.DataFrame) -> list[int]:
-    """The rows of totals and averages at the foot of a table of cases."""
+    """The rows of totals, averages or dashes at the foot of a table of cases."""
     lines: list[int] = []
     for line in cells.index[::-1] if "case" in cells else []:
         label = cells.at[line, "case"] or next(filter(None, cells.loc[line]), "")
-        if not SUMMARY.fullmatch(label):
+        is_rule = not re.search(r"\w", "".join(cells.loc[line]))
+        if not (is_rule or SUMMARY.fullmatch(label)):
             break
         lines.insert(0, line)
     return lines
@@ -257,10 +266,13 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     body = "".join(texts[sheet].split("\n", header.line + 1)[header.line + 1 :])
     cells = parse(path, body, header.delimiter, names, header.line + 2).cells
     headings = {name: heading for name, heading in zip(names, header.headings, strict=True) if name}
-    cells = cells[(cells != pd.Series(headings)).any(axis=1)]  # Tables that were joined repeat their header.
+    # Tables that were joined repeat their header.
+    like_header = cells[cells.iloc[:, 0] == headings[cells.columns[0]]]
+    repeats = like_header.index[(like_header == pd.Series(headings)).all(axis=1)]
+    cells = cells.drop(repeats) if len(repeats) else cells
     summaries = _summary_lines(cells)
     if len(cells) == len(summaries):
         raise UserError(f"{path}: has a header but no rows")
     skipped = [f"the sheet {other}" for other in texts if other != sheet]
     skipped += [f"the totals on line {line}" for line in summaries]
-    return Table(path, cells.drop(summaries), headings, skipped)
+    return Table(path, cells.iloc[: len(cells) - len(summaries)], headings, skipped)

@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -15,9 +14,10 @@ from lapbench.data.boxes import UNKNOWN_TOOL, tool_name
 from lapbench.data.formats.frames import read_each
 from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Reading
 from lapbench.data.formats.parsing import opening
+from lapbench.data.headers import HEADER_WITHIN_LINES, LONGEST_HEADER
 from lapbench.data.tables import Table, parse, read_table_text
 
-FIRST_LINE = re.compile(r'(?i)\s*"?scorer"?\s*([,;\t])')
+FIRST_LINE = re.compile(r'(?im)^ *"?scorer"? *([,;\t])')
 HEADER_ROWS = ("scorer", "individuals", "bodyparts", "coords")
 # DeepLabCut writes a position for every frame, also where the point is out of view. This is its own `pcutoff`.
 LEAST_LIKELIHOOD = 0.6
@@ -37,14 +37,17 @@ class Point:
 
 def _read_points(path: Path) -> tuple[Table, list[Point], list[str]]:
     """The table, its points, and the columns before them, which name each row's frame or picture."""
-    lines = read_table_text(path).lstrip().split("\n")
-    first_line = FIRST_LINE.match(lines[0])
+    text = read_table_text(path)
+    first_line = FIRST_LINE.search(text)
     delimiter = first_line[1] if first_line else ","
-    rows = csv.reader(lines[: len(HEADER_ROWS)], delimiter=delimiter, skipinitialspace=True)
-    header = {
-        row[0].strip().lower(): row
-        for row in takewhile(lambda row: row and row[0].strip().lower() in HEADER_ROWS, rows)
-    }
+    lines = text.split("\n")
+    header = {}
+    header_lines = 0
+    for number, line in enumerate(lines[:HEADER_WITHIN_LINES], 1):
+        row = next(csv.reader([line[:LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True), None) or [""]
+        if row[0].strip().lower() in HEADER_ROWS:
+            header[row[0].strip().lower()] = row
+            header_lines = number
     if "bodyparts" not in header or len(header.get("coords", [])) != len(header["bodyparts"]):
         raise UserError(f"{path}: is not DeepLabCut's CSV, which begins with the rows scorer, bodyparts and coords")
     coords = [cell.strip().lower() for cell in header["coords"]]
@@ -57,7 +60,7 @@ def _read_points(path: Path) -> tuple[Table, list[Point], list[str]]:
             points.setdefault(name, Point(name, {})).columns[coord] = column
     if not points or any(not {"x", "y"} <= set(point.columns) for point in points.values()):
         raise UserError(f"{path}: each body part needs a column x and a column y")
-    table = parse(path, "\n".join(lines[len(header) :]), delimiter, names, len(header) + 1)
+    table = parse(path, "\n".join(lines[header_lines:]), delimiter, names, header_lines + 1)
     return table, list(points.values()), names[: coords.index("x")]
 
 
@@ -125,7 +128,7 @@ class DeepLabCut(LabelFormat):
     name = "deeplabcut"
 
     def claims(self, file: Path) -> bool:
-        return file.suffix.lower() == ".csv" and bool(FIRST_LINE.match(opening(file)))
+        return file.suffix.lower() == ".csv" and bool(FIRST_LINE.search(opening(file).replace("\r", "\n")))
 
     def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame]:
         return read_each(files, lambda path: _read_file(path, reading))

@@ -13,7 +13,6 @@ from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Rea
 from lapbench.data.formats.parsing import opening, read_label_json, reading_as
 from lapbench.data.formats.shapes import turned
 
-SHAPES = ("rectanglelabels", "rectangle", "polygonlabels", "polygon")
 Record = Mapping[str, Any]
 
 
@@ -57,6 +56,18 @@ def _box(result: Record, results: Sequence[Record], size: Size, path: Path) -> B
     return turned(box, value.get("rotation") or 0, (x1, y1))
 
 
+def _regions(results: Sequence[Record], path: Path) -> list[Record]:
+    """The rectangles and polygons. A region whose label was chosen apart from its shape is listed twice."""
+    regions = {}
+    for number, result in enumerate(results):
+        keys = set(result.get("value", {}))
+        if keys & {"rle", "radiusX"}:
+            raise UserError(f"{path}: has a region drawn with the brush or as an ellipse; draw rectangles or polygons")
+        if "points" in keys or "height" in keys:
+            regions[result.get("id", number)] = result
+    return list(regions.values())
+
+
 def _results(task: Record, path: Path) -> list[Record] | None:
     """What was drawn on one picture; None if nobody has labelled it."""
     done = [each for each in task.get("annotations", []) if not each.get("was_cancelled")]
@@ -88,13 +99,9 @@ def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
                 continue
             case = places[picture].case
             size = sizes.get(picture) or sizes.get(case) or reading.size_of(case, path)
-            boxes = [_box(result, results, size, path) for result in results if result["type"] in SHAPES]
+            boxes = [_box(result, results, size, path) for result in _regions(results, path)]
             frames.append(places[picture].labelled(size, boxes))
-        others = {result["type"] for results in drawn for result in results or []} - {*SHAPES, "labels"}
-    if others & {"brushlabels", "ellipselabels"}:
-        raise UserError(
-            f"{path}: has regions drawn with the brush or as ellipses; only rectangles and polygons are read"
-        )
+        others = {result["type"] for results in drawn for result in results or [] if not _regions([result], path)}
     reading.account.left_out(path, "tasks that nobody has labelled", unlabelled)
     reading.account.left_out(path, "other kinds of result", sorted(others))
     return frames

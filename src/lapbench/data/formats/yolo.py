@@ -30,6 +30,8 @@ def _declared_names(file: Path) -> dict[int, str] | None:
         names = [line for line in read_table_text(file).splitlines() if line.strip()]
     elif file.suffix.lower() in (".yaml", ".yml") and re.search(r"(?m)^names\s*:", read_table_text(file)):
         names = load_yaml(file)["names"]
+    elif name in ("data.yaml", "dataset.yaml"):
+        raise UserError(f"{file}: has no names, so the class numbers could be any tools")
     elif name == "notes.json":
         with reading_as(file, "Label Studio's list of classes"):
             return {int(each["id"]): tool_name(each["name"]) for each in read_label_json(file)["categories"]}
