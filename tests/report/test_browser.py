@@ -1,77 +1,160 @@
-"""The pages in headless Chromium."""
+"""The static pages in headless Chromium: wide, narrow and printed."""
 
 import shutil
+import subprocess
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
-from playwright.sync_api import sync_playwright
 
-import lapbench
 from lapbench.core.opencv import cv2
-from lapbench.data.boxes import write_boxes
-from lapbench.report.figures import COLOURS
-from tests.builders import box_table, write_video
+from lapbench.report.cohort import cohort_section, comparison_section
+from lapbench.report.drawing import COLOURS
+from lapbench.report.grades import answer_section
+from lapbench.report.page import write_page
+from lapbench.report.trainees import trainees_section
+from tests.builders import box_table
+from tests.report.cases import T, analysed, cases_table, film, summary
 
-CASES = ["<b>x</b>", "=1+1", "index.html"]
-T = np.arange(40) / 10
+NAMES = ["<b>x</b>", "=1+1", "index.html"]
+PAGES = ["named/out", "filmed/out/a", "hour/out/a", "grades", "few", "many"]
+
+
+def write_cohort(folder, summaries, surgeons):
+    cases = cases_table([each.name for each in summaries], surgeons)
+    sections = [
+        cohort_section("cohort", "Motion", summaries, {}, True),
+        comparison_section(summaries, True),
+        trainees_section(summaries, cases, {}, True),
+    ]
+    write_page(folder / "index.html", "Cohort", [], sections, True)
 
 
 @pytest.fixture(scope="module")
-def out(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pages")
-    table = box_table(T, ("<i>y</i>", 1, 200 + 60 * T, 200 + 0 * T))
-    write_boxes(folder / "named.csv", pd.concat(table.assign(case=case) for case in CASES))
-    lapbench.apm(folder / "named.csv", out=folder / "named")
-    write_boxes(folder / "a.csv", table)
-    texture = cv2.resize(np.random.default_rng(0).integers(60, 200, (60, 107, 1), "u1"), (854, 480))
-    video = write_video(folder / "a.mp4", T, [np.dstack([texture, texture // 3, texture // 3])] * len(T), rate=10)
-    lapbench.apm(folder / "a.csv", video=video, out=folder / "filmed", overlay=True)
-    return folder
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("pages")
+    for name in ("named", "filmed", "hour"):
+        (root / name).mkdir()
+    short = box_table(T[:40], ("<i>y</i>", 1, 200 + 60 * T[:40], 200 + 0 * T[:40]))
+    analysed(root / "named", pd.concat(short.assign(case=case) for case in NAMES))
+    analysed(root / "filmed", short, video=film(root / "a.mp4", T[:40]), overlay=True)
+
+    hour = np.arange(3700.0)
+    sway = 100 * np.sin(hour / 9)
+    paths = [
+        ("hook", 1, np.where(hour % 300 < 200, 400 + sway, np.nan), 200 + sway / 3),
+        ("grasper", 2, 200 - sway, 300),
+    ]
+    (root / "a-phase.txt").write_text("Frame\tPhase\n0\tPreparation\n900\tCalotTriangleDissection\n3000\tClipping\n")
+    analysed(root / "hour", box_table(hour, *paths), phases=root / "a-phase.txt")
+
+    grades = answer_section("parkland", "evidence", [1, 2, 3, 4, 5], np.full((18, 5), 0.2), None, 60, True)
+    write_page(root / "grades/index.html", "Grades", [], [grades], True)
+    few = [
+        summary("a", duration_s=90.0, total_path_mm=100.0),
+        summary("b", duration_s=1200.0, total_path_mm=115.0),
+        summary("c", "It is too dark.", duration_s=200.0),
+        summary("</script>", duration_s=300.0, total_path_mm=150.0),
+    ]
+    write_cohort(root / "few", few, "Ann")
+    many = [summary(f"case {number}", duration_s=100.0 + number) for number in range(500)]
+    write_cohort(root / "many", many, [f"Person {number % 20}" for number in range(500)])
+    return root
 
 
-@pytest.fixture
-def page(out):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request", lambda request: request.url.startswith((out.as_uri(), "data:")) or faults.append(request.url)
-        )
-        yield page
-        assert faults == []
+def visit(page, root, name):
+    page.goto((root / name / "index.html").as_uri())
 
 
-def test_names_stay_text_and_lead_to_their_own_pages(page, out):
-    for case in CASES:
-        page.goto((out / "named/index.html").as_uri())
-        page.locator("nav").get_by_role("link", name=case).click()
+def test_names_stay_text_and_lead_to_their_own_pages(page, root):
+    for case in NAMES:
+        visit(page, root, "named/out")
+        page.locator("nav.cases").get_by_role("link", name=case).click()
         assert page.inner_text("h1") == case and "<i>y</i>" in page.inner_text(".timeline")
-    assert "\n'=1+1," in (out / "named/tables/apm_cohort.csv").read_text()
+    assert "\n'=1+1," in (root / "named/out/tables/apm_cohort.csv").read_text()
 
 
-def test_the_timeline_seeks_the_overlay(page, out):
-    page.goto((out / "filmed/a/index.html").as_uri())
+def test_the_timeline_seeks_the_overlay(page, root):
+    visit(page, root, "filmed/out/a")
     lane = page.locator(".lane").first
     while page.locator("video").evaluate("video => video.error || video.readyState") == 0:
         page.wait_for_timeout(50)
     lane.click(position={"x": 0.75 * lane.bounding_box()["width"], "y": 5})
-    assert page.locator("video").evaluate("video => [video.currentTime, video.duration]") == pytest.approx(
-        [3, 4], abs=0.15
-    )
+    times_s = page.locator("video").evaluate("video => [video.currentTime, video.duration]")
+    assert times_s == pytest.approx([3, 4], abs=0.15)
 
 
-@pytest.mark.parametrize("name", ["index.html", "a/index.html"])
-def test_a_printed_page_fits_the_paper(page, out, name):
-    page.set_viewport_size({"width": 700, "height": 1000})
+def test_a_page_requests_nothing_and_its_links_lead_to_files(page, root):
+    visit(page, root, "hour/out/a")
+    assert [url for url in page.requested if not url.startswith("data:")] == [page.url]
+    links = page.locator("a").evaluate_all("links => links.map(link => link.getAttribute('href'))")
+    assert {"tables/phases.tex", "figures/trajectories.pdf", "figures/heat_map.svg", "#timeline"} <= set(links)
+    for link in links:
+        assert page.locator(link).count() if link.startswith("#") else (root / "hour/out/a" / link).is_file()
+    assert "1:01:40" in page.inner_text(".cards")
+
+
+def test_the_cohort_sorts_by_number_with_the_untrusted_case_last(page, root):
+    visit(page, root, "few")
+    table = page.locator("#table-corrected_cohort .scroll")
+    for order in (["a", "</script>", "b", "c"], ["b", "</script>", "a", "c"]):
+        table.get_by_role("button", name="Duration").click()
+        assert table.locator("tbody th").all_inner_texts() == order
+
+
+def test_two_cases_are_set_side_by_side_against_the_error(page, root):
+    visit(page, root, "few")
+
+    def verdict(figure):
+        return page.locator("#comparison tr", has_text=figure).locator("td").last.inner_text()
+
+    assert verdict("Scaled path of all") == "within the error"  # 100 ± 10 and 115 ± 11.5
+    assert verdict("Speed") == "not ranked" and verdict("Economy") == "the same"
+    page.get_by_label("Second case").select_option("</script>")
+    assert verdict("Scaled path of all") == "higher, by more than the error"
+    page.get_by_label("First case").select_option("c")
+    assert verdict("Duration") == "not compared" and "too dark" in page.inner_text("#comparison .banner")
+
+
+NARROW = """() => {
+  for (const details of document.querySelectorAll("details")) details.open = true;
+  const tables = [...document.querySelectorAll(".table .scroll")];
+  for (const table of tables) table.scrollLeft = table.scrollWidth;
+  const left = (element) => element.getBoundingClientRect().left;
+  return {
+    width: document.documentElement.scrollWidth,
+    lostNames: tables.filter((table) => Math.abs(left(table.querySelector("tbody th")) - left(table)) > 1).length,
+    smallestScale: Math.min(...[...document.querySelectorAll(".tiles img")].map((img) => img.width / img.naturalWidth)),
+  };
+}"""
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_on_a_phone_the_rows_keep_their_names_and_the_figures_their_size(page, root, name):
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit(page, root, name)
+    found = page.evaluate(NARROW)
+    assert found["width"] <= 390 and found["lostNames"] == 0 and found["smallestScale"] >= 0.9
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_printed_page_fits_a4(page, root, name):
+    page.set_viewport_size({"width": 680, "height": 1000})  # 210 mm less the margins.
     page.emulate_media(media="print")
-    page.goto((out / "filmed" / name).as_uri())
-    assert page.evaluate("document.documentElement.scrollWidth") <= 700
+    visit(page, root, name)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 680
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not installed")
+def test_on_paper_no_number_or_word_breaks_and_folded_tables_are_there(page, root, tmp_path):
+    visit(page, root, "few")
+    page.pdf(path=tmp_path / "page.pdf", format="A4")
+    printed = subprocess.check_output(["pdftotext", "-raw", tmp_path / "page.pdf", "-"], text=True).split()
+    cells = page.locator(".table .scroll").locator("td.number, th button").all_text_contents()
+    wanted = {word for cell in cells if " to " not in cell for word in cell.split() if "/" not in word}
+    assert {"0.268", "12,346", "Acceleration", "dimensionless"} <= wanted and wanted <= set(printed)
 
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.

@@ -1,7 +1,19 @@
-import pandas as pd
+"""What the pages say."""
 
-from lapbench.report import charts
+import numpy as np
+import pandas as pd
+import pytest
+
+from lapbench.report import charts, trainees
+from lapbench.report.case import coverage_text, overview_section, standing
+from lapbench.report.cohort import cohort_section
+from lapbench.report.overlay import drawn_frames
 from lapbench.report.page import ReportSection, ReportTable, write_page
+from lapbench.report.text import formatted
+from lapbench.report.timeline import timeline_section
+from lapbench.video.frames import Frame
+from tests.builders import box_table
+from tests.report.cases import T, analysed, between, cases_table, corrected_apms, summary
 
 
 def test_names_stay_text_and_synthetic_is_said(tmp_path):
@@ -17,3 +29,109 @@ def test_names_stay_text_and_synthetic_is_said(tmp_path):
     ]
     markdown = (tmp_path / "tables/t.md").read_text()
     assert r"| \<b\>x\</b\>\| | -1.2 |" in markdown and "Title (synthetic)" in markdown
+
+
+def test_a_term_is_explained_once_where_it_first_stands_and_commands_are_code(tmp_path):
+    table = ReportTable("t", "Scores", pd.DataFrame({"Method": ["a"], "HOTA": [0.5], "QWK": [0.5]}))
+    sections = [ReportSection("One", "Run `dvc repro <now>`."), ReportSection("Two", "", [table])] * 2
+    write_page(tmp_path / "index.html", "Page", ["The best has QWK 0.5."], sections, False)
+    page = (tmp_path / "index.html").read_text()
+    assert page.count("<dt>QWK</dt>") == page.count("<dt>HOTA</dt>") == 1 and "MOTA" not in page
+    assert page.index("<dt>QWK") < page.index('id="one"') < page.index('id="two"') < page.index("<dt>HOTA")
+    assert "<code>dvc repro &lt;now&gt;</code>" in page and 'href="#two-4"' in page and 'id="two-4"' in page
+
+
+@pytest.mark.parametrize(
+    ("value", "specification", "text"),
+    [
+        (-0.0001, ".3f", "0.000"),
+        (-0.0001, "+.3f", "+0.000"),
+        (-0.001, ".0%", "0%"),
+        (-1234.0, ",.0f", "-1,234"),
+        (3.0, "d", "3"),
+    ],
+)
+def test_no_zero_is_negative(value, specification, text):
+    assert formatted(value, specification) == text
+
+
+@pytest.mark.parametrize(
+    ("peers", "text"),
+    [
+        ([2, 2, 2], "The same as in all 3 other cases."),
+        ([1, 1, 1, np.nan], "Higher than in all 3 other cases."),
+        ([1, 3, 3], "Higher than in 1 and lower than in 2 of the 3 other cases."),
+        ([1, 3], ""),
+    ],
+)
+def test_a_standing_reads_as_a_sentence(peers, text):
+    assert standing(2, np.array(peers, float)) == text
+
+
+def test_cards_have_names_of_their_own_and_only_distance_free_figures_are_ranked():
+    case = summary("a")
+    peers = {key: np.array([0.0, 0.1, 0.2]) for key in case.figures.values}
+    cards = overview_section(case, peers, True).cards
+    assert len({card.label for card in cards}) == len(cards)
+    assert all(bool(card.standing) != ("views" in card.unit) for card in cards)
+    assert not any(card.standing for card in overview_section(summary("a", "Too dark."), peers, True).cards)
+
+
+def test_time_that_is_left_out_is_named_with_its_reason():
+    apms = corrected_apms(duration_s=22.0)
+    apms["coverage"]["left_out_s"] = {"trocar": 6.0, "no_signal": 4.0, "frozen": 0.0}
+    assert coverage_text(apms).startswith(
+        "The time that counts is 0:22. Left out: 0:06 (inside the trocar) and 0:04 (no"
+    )
+    frames = pd.DataFrame({"frame": range(200), "time_s": T, "phase": None, "own": T < 18})
+    frames["status"] = np.where(T < 6, "trocar", "inside")
+    tracks = box_table(T, ("hook", 1, 100 + T, 100), ("clipper", 2, between(9, 9.05, 300), 100))
+    section = timeline_section(tracks, frames, None, 0.1, None, True)
+    assert section.timeline.spans.round(3).drop(columns="kind").values.tolist() == [
+        ["hook", 6, 18],
+        ["Left out: excluded or someone else's", 18, 20],
+        ["Left out: inside the trocar", 0, 6],
+    ]
+
+
+def test_the_overlay_draws_the_tip_and_says_when_time_is_left_out():
+    pictures = [Frame(T[at], at, lambda: np.zeros((480, 854, 3), np.uint8)) for at in range(2)]
+    tracks = box_table(T[:2], ("hook", 1, 200, 200), size=100).assign(tip_x=230.0, tip_y=230.0)
+    frames = pd.DataFrame({"frame": [0, 1], "own": True, "status": ["inside", "outside"]})
+    inside, outside = (np.array(image) for _, image in drawn_frames(pictures, tracks, frames, ""))
+    assert inside[232, 232].any() and not inside[200, 200].any()
+    assert not inside[-30:].any() and outside[-30:].all()
+
+
+@pytest.mark.parametrize(("rates", "warns"), [((0.988, 1.0), False), ((1.0, 10.0), True)])
+def test_only_rates_that_really_differ_get_a_warning(rates, warns):
+    cases = [summary(str(fps), fps=fps) for fps in rates]
+    assert bool(cohort_section("c", "Motion", cases, {}, True).warnings) == warns
+
+
+def test_an_untrusted_case_counts_in_no_rank_and_no_correlation(tmp_path):
+    lengths = {"a": 110, "b": 120, "c": 130, "d": 140, "weak": 200}
+    tables = [box_table(T[:count], ("hook", 1, 100 + T[:count], 100), case=case) for case, count in lengths.items()]
+    tables[-1]["score"] = 0.1
+    (tmp_path / "cases.csv").write_text(
+        "case,skill,surgeon,date\na,4,Ann,2024-01-01\nb,3,Ann,2024-02-01\nc,2,Bo,2024-03-01\nd,1,Bo,\nweak,9,Bo,2024-04-01\n"
+    )
+    out = analysed(tmp_path, pd.concat(tables), cases=tmp_path / "cases.csv")
+    duration = pd.read_csv(out / "tables/skill_1.csv", index_col="Figure").loc["Duration (s)"]
+    assert duration["Cases"] == 4 and duration["Spearman's rho"] == pytest.approx(-1)
+    assert "Higher than in all 3 other cases." in (out / "d/index.html").read_text()
+    assert pd.read_csv(out / "tables/trainees.csv")["Case"].tolist() == ["a", "b", "c"]
+
+
+def test_a_trainee_is_drawn_against_the_others_on_the_same_task_or_phase(monkeypatch):
+    trends = []
+    monkeypatch.setattr(trainees, "trend_panel", lambda trend: trends.append(trend) or charts.trend_panel(trend))
+    phases = {"Clipping": summary("", total_path_mm=7.0).figures}
+    paths_mm = [300.0, 200.0, 10.0, 20.0, 30.0, 9999.0]
+    cases = [summary(str(at), phases=phases, total_path_mm=value) for at, value in enumerate(paths_mm)]
+    table = cases_table(list("012345"), ["Ann", "Ann", "Bo", "Bo", "Cy", "Cy"], task=["pegs"] * 5 + ["knots"])
+    section = trainees.trainees_section(cases, table, {}, True)
+    whole, clipping = [trend for trend in trends if "mm" in trend.title][:2]
+    assert [picture.description for picture in section.pictures[:2]] == ["Ann: pegs, Whole case", "Ann: pegs, Clipping"]
+    assert whole.values.tolist() == [300, 200] and whole.errors.tolist() == [30, 20]
+    assert whole.quartiles.tolist() == [15, 20, 25] and clipping.values.tolist() == [7, 7]

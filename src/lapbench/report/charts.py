@@ -50,7 +50,7 @@ def heat_maps(name: str, maps: Mapping[str, ArrayLike], most: float, synthetic: 
             Area(4, 22, width_px, height_px, image),
             Label(4, below + 16, "0"),
             Area(18, below + 7, 110, 10, scale),
-            Label(134, below + 16, f"{most:.2g} boxes per frame"),
+            Label(134, below + 16, f"{most:.2g} (boxes per frame)"),
         ]
         panels.append(Panel(PANEL_PX, below + 26, shapes))
     caption = "The brighter a place in the picture, the longer an instrument was there."

@@ -183,7 +183,7 @@ def comparison_section(cases: Sequence[CaseSummary], synthetic: bool) -> ReportS
     """Lets the reader set any two of these cases, which all have figures, side by side."""
     most = _hottest(cases)
     compared = [_compared(case, most) for case in sorted(cases, key=lambda case: bool(case.distrust))]
-    text = "± is the measurement's error, where it is known."
+    text = f"± is the measurement's error, where it is known. {NOT_RANKED}"
     return ReportSection("Two cases side by side", text, synthetic=synthetic, comparison=compared)
 
 

@@ -60,7 +60,9 @@ CORRECTED = {
     "shaft_angle_deg": Term("Shaft angle", "°", ".0f", "Where the shaft comes from, clockwise from the right."),
     "shaft_spread_deg": Term("Shaft angle spread", "°", ".0f", "How much that direction varied."),
     "total_path": Term("Path of all instruments", "views", ".1f", "Every tip's path, added up."),
-    "total_path_mm": Term("Scaled path of all instruments", "mm", ",.0f", "The same in millimetres."),
+    "total_path_mm": Term(
+        "Scaled path of all instruments", "mm", ",.0f", "The same in millimetres, by the shaft's width."
+    ),
 }
 PIXEL = {
     "path_length": Term("Path per kind of tool", "px/min", ",.0f", f"How far the boxes went in a minute. {PER_KIND}"),
@@ -80,6 +82,7 @@ OF_ONE_INSTRUMENT = CORRECTED | {
 HEADLINE = (
     "duration_s",
     "total_path",
+    "total_path_mm",
     "path_length",
     "path_length_mm",
     "velocity",

@@ -10,7 +10,9 @@ from lapbench.report.text import labelled
 # A table with more lines of text than this does not fit one page, and becomes a longtable.
 LINES_ON_A_PAGE = 44
 # What fits across the text of a standard article in \scriptsize.
-CHARACTERS_ON_A_LINE = 90
+CHARACTERS_ON_A_LINE = 80
+# A wider table would be illegible if it were shrunk to fit.
+SHRUNK_CHARACTERS = 150
 HEADING_CHARACTERS = 12
 
 _ESCAPES = str.maketrans(
@@ -109,5 +111,6 @@ def to_latex(table: ReportTable, synthetic: bool) -> str:
     label = re.sub(r"[^A-Za-z0-9_]", "-", table.name)
     caption = rf"\caption{{{escape(labelled(table.title, synthetic))}}}\label{{tab:{label}}}"
     height = sum(2 if any(cell.interval for cell in row) else 1 for row in table.cells)
-    lines = _long(table, caption) if height > LINES_ON_A_PAGE else _floating(table, caption)
+    is_too_wide = not table.grouped and len(table.blocks(SHRUNK_CHARACTERS)) > 1
+    lines = _long(table, caption) if height > LINES_ON_A_PAGE or is_too_wide else _floating(table, caption)
     return "\n".join([r"% Needs \usepackage{booktabs,graphicx,longtable}", *lines]) + "\n"

@@ -100,12 +100,17 @@ class ReportTable:
         """Numbers stand to the right, and never wrap."""
         return self.columns[column] in self.formats
 
+    def is_one_word(self, column: int) -> bool:
+        """For a column of short text, such as dates, that must not be broken at a hyphen."""
+        texts = (row[column].value for row in self.cells)
+        return not self.is_number(column) and all(" " not in text and len(text) <= WRAPPED_CHARACTERS for text in texts)
+
     def _characters(self, column: int) -> int:
         cells = [row[column] for row in self.cells]
         words = [word for text in (self.heading(column), *(cell.value for cell in cells)) for word in text.split()]
         wrapped = min(max((len(cell.value) for cell in cells), default=0), WRAPPED_CHARACTERS)
-        padding = 3
-        return max([wrapped, *map(len, words), *(len(cell.interval) for cell in cells)]) + padding
+        padding = 3  # An interval is set in smaller type, and most of its characters are narrow.
+        return max([wrapped, *map(len, words), *(len(cell.interval) * 3 // 4 for cell in cells)]) + padding
 
     def blocks(self, characters: int) -> list[list[int]]:
         """The columns' numbers, in blocks that fit lines of so many characters. Each starts with the rows' names."""

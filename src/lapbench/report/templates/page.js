@@ -39,7 +39,7 @@ function difference(first, second, alike) {
   if (!first || !second) return "–";
   const [[, a, errorA, comparable], [, b, errorB]] = [first, second];
   if (!alike) return "not compared";
-  if (!comparable) return "depends on the camera's distance";
+  if (!comparable) return "not ranked";
   if (first[0] === second[0]) return "the same";
   const direction = b > a ? "higher" : "lower";
   if (errorA === null || errorB === null) return direction;
