@@ -76,7 +76,7 @@ def find_doubts(tracks: pd.DataFrame, frames: pd.DataFrame, step_s: float, param
         checked=("checked", "all"),
     )
     appearances = appearances[~appearances["checked"]]
-    is_brief = appearances["end_s"] - appearances["start_s"] < params.brief_s
+    is_brief = (appearances["frames"] - 1) * step_s < params.brief_s
     is_weak = ~is_brief & (appearances["score"] < params.low_score)
     is_unnamed = ~is_brief & ~is_weak & (appearances["tool"] == "unknown")
 

@@ -128,7 +128,7 @@ function inView() {
     trail.push([x, y]);
     byTrack.set(track, { time, lane: laneOf(track), box: [x1, y1, x2, y2], trail });
   }
-  return [...byTrack.values()].filter(({ time }) => player.time - time < 1.2 * shown.step_s);
+  return [...byTrack.values()].filter(({ time }) => player.time - time < 1.45 * shown.step_s);
 }
 
 export const correcting = {

@@ -96,6 +96,6 @@ export const picture = {
   },
   box([x1, y1, x2, y2], name, colour, width, dashed = false) {
     this.line([[x1, y1], [x2, y1], [x2, y2], [x1, y2], [x1, y1]], colour, width, dashed);
-    this.text([x1, y1], name, colour);
+    this.text([x1, y1], name, "white");
   },
 };
