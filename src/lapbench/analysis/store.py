@@ -32,8 +32,10 @@ MOTION = ".data/motion.json"
 GRADES = ".data/grades.json"
 TRACKS = ".data/tracks.parquet"
 SCENE = ".data/scene.parquet"
-# The params that bear on a case's motion and its pages.
-SETTINGS = ("motion", "trust", "review")
+# Outside a study, only these sections of the packaged params have a part in the results.
+PACKAGED_SETTINGS = ("status", "follow", "motion", "trust", "review")
+# `run` changes no result, and `holdout` may name cases.
+UNSTATED_SETTINGS = ("run", "holdout")
 
 
 class Record(BaseModel):
@@ -113,7 +115,11 @@ def provenance_of(
 ) -> Provenance:
     """What a command works with. `settings` holds further sections of params, as records or as plain values."""
     commit = workspace.root and commit_of(workspace.root)
-    values = {key: workspace.params.read(key, object) for key in SETTINGS}
+    values = {
+        key: value
+        for key, value in workspace.params.values.items()
+        if (key not in UNSTATED_SETTINGS if workspace.root else key in PACKAGED_SETTINGS)
+    }
     for key, value in (settings or {}).items():
         values[key] = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
     files = list(data)
