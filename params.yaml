@@ -31,6 +31,9 @@ data:
   stills_fps: 25              # the frame rate that numbers such as v02_000400.jpg count in
   terms: not stated           # the data's terms of use, which detectors carry with them
   sources: {}                 # several data sets in the folder, each with its format, site and labels: docs/formats.md
+  tips:                       # of points from DeepLabCut
+    min_likelihood: 0.6       # a point below this is out of view; higher leaves out more
+    box_share: 0.1            # the side of the box drawn around it, as a share of the frame's shorter side
 
 status:                       # when a picture shows nothing to measure; shares are of the view
   least_lit: 0.1              # of the frame; with less there is no signal

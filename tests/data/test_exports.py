@@ -183,14 +183,22 @@ def test_cvat_for_video(tmp_path, convert):
     assert boxes(table, "case", "frame", "tool", "track", *BOX) == [["op", 10, "hook", 4, 5, 5, 25, 25]]
 
 
-def test_a_cvat_project_numbers_its_tasks_frames_in_one_run(tmp_path, convert):
-    size = "<original_size><width>64</width><height>48</height></original_size>"
-    tasks = "".join(f"<task><id>{at}</id><size>5</size>{size}<source>op{at}.mp4</source></task>" for at in (1, 2))
-    track = f'<track id="0" label="hook" task_id="2"><box frame="7" outside="0" {CORNERS}/></track>'
-    write(
-        tmp_path / "a.xml", f"<annotations><meta><project><tasks>{tasks}</tasks></project></meta>{track}</annotations>"
-    )
-    assert boxes(convert("a.xml"), "case", "frame") == [["op2", 2]]
+@pytest.mark.parametrize(
+    "labels",
+    [
+        f'<track id="0" label="hook" task_id="3"><box frame="7" outside="0" {CORNERS}/></track>',
+        f'<image name="frame_000007" task_id="3" width="64" height="48"><box label="hook" {CORNERS}/></image>',
+    ],
+)
+def test_a_cvat_project_numbers_the_frames_of_each_subset_in_one_run(tmp_path, convert, labels):
+    size = "<size>5</size><original_size><width>64</width><height>48</height></original_size>"
+    subsets = enumerate(["Test", "Train", "Train"], 1)
+    tasks = [
+        f"<task><id>{at}</id><subset>{name}</subset>{size}<source>op{at}.mp4</source></task>" for at, name in subsets
+    ]
+    meta = f"<meta><project><tasks>{''.join(tasks)}</tasks></project></meta>"
+    write(tmp_path / "a.xml", f"<annotations>{meta}{labels}</annotations>")
+    assert boxes(convert("a.xml"), "case", "frame") == [["op3", 2]]
 
 
 def test_label_studio_turns_a_box_about_its_corner_and_skips_what_nobody_labelled(tmp_path, convert):

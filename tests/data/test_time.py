@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from lapbench import UserError
+from lapbench import UserError, score_boxes
+from lapbench.data.boxes import write_boxes
 from lapbench.data.cases import read_cases
 from lapbench.data.clocks import held_against
 from lapbench.data.footage import context_of_tracks, open_footage
@@ -201,3 +202,10 @@ def test_phases_are_held_against_the_video(ward, name, frames, message):
     write(ward / f"{name}-phase.txt", "Frame\tPhase\n" + "\n".join(f"{frame}\tphase{frame}" for frame in frames))
     with pytest.raises(UserError, match=message):
         find_phases(ward, ["007", "008"], open_footage([ward], 25).recordings)
+
+
+def test_two_tables_that_count_different_frames_are_not_scored(tmp_path):
+    for name, rate in (("truth.csv", 1), ("found.csv", 25)):
+        write_boxes(tmp_path / name, box_table(np.arange(5) / rate, ("hook", 1, 100, 100)))
+    with pytest.raises(UserError, match="the two count different frames"):
+        score_boxes(tmp_path / "truth.csv", tmp_path / "found.csv")

@@ -74,6 +74,7 @@ def convert(
     from lapbench.core.outputs import check_output_file, output_file
     from lapbench.data.boxes import Tools, write_boxes
     from lapbench.data.formats.registry import public_set_in, read_labels
+    from lapbench.data.sources import DataParams
     from lapbench.data.summary import describe_boxes
 
     if to not in ("table", "mot"):
@@ -91,8 +92,11 @@ def convert(
     fps = stills_fps or workspace.stills_fps
     recordings = _labels_footage(source, video, fps, kind)
     tools = workspace.params.read("tools", Tools)
+    tips = workspace.params.read("data", DataParams).tips
     account = Account()
-    table = read_labels(kind, source, recordings, fps, tools, account, stated_fps=stills_fps, first_number=first_number)
+    table = read_labels(
+        kind, source, recordings, fps, tools, account, stated_fps=stills_fps, first_number=first_number, tips=tips
+    )
     if video is not None:
         unfilmed = sorted(set(table["case"]) - set(recordings))
         if unfilmed:

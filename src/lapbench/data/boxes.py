@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field
 
 from lapbench.core.account import Account
 from lapbench.core.errors import UserError
-from lapbench.core.files import read_text, write_text
-from lapbench.data.tables import MISSING, Table, plain_name, read_table, to_csv
+from lapbench.core.files import write_text
+from lapbench.data.tables import MISSING, Table, plain_name, read_table, read_table_text, to_csv
 
 KEY = ["case", "frame"]
 FRAME = [*KEY, "time_s", "width", "height"]
@@ -24,6 +24,8 @@ IDENTITIES = {"operation": "track", "in_body": "track_in_body", "in_view": "trac
 MEASURES = ["tip_x", "tip_y", "step_x", "step_y", "shaft_px", "shaft_deg"]
 OPTIONAL = ["score", *IDENTITIES.values(), "run", *MEASURES, "detected"]
 UNKNOWN_TOOL = "unknown"
+# Above 60/25, and below the 25/5 of a table that counts its samples and not the video's frames.
+OTHER_CLOCK_RATIO = 2.45
 
 
 def tool_name(text: str) -> str:
@@ -49,8 +51,8 @@ def looked_at(table: pd.DataFrame) -> pd.DataFrame:
 
 def with_empty_frames(boxes: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
     """The boxes that lie on `frames`, plus an empty row for each of those frames that has none."""
-    own = [name for name in boxes if name in KEY or name not in frames]
-    table = frames.merge(present(boxes)[own], on=KEY, how="left")
+    box_columns = [name for name in boxes if name in KEY or name not in frames]
+    table = frames.merge(present(boxes)[box_columns], on=KEY, how="left")
     return table[[name for name in (*COLUMNS, *OPTIONAL) if name in table]]
 
 
@@ -66,7 +68,9 @@ def usual_step_s(times_s: np.ndarray) -> float:
     steps = np.diff(times_s)
     if not len(steps):
         return float("nan")
-    return float(steps[steps <= 2.2 * np.quantile(steps, 0.25, method="lower")].mean())
+    # Sampling 25 frames a second at 15 gives steps of one frame and of two. Anything longer is a gap.
+    longest_step_s = 2.2 * np.quantile(steps, 0.25, method="lower")
+    return float(steps[steps <= longest_step_s].mean())
 
 
 def consecutive_runs(frames: pd.DataFrame, min_frames: int) -> pd.DataFrame:
@@ -89,74 +93,107 @@ def _read_tracks(table: Table, boxes: pd.DataFrame, column: str) -> pd.Series:
     return track.astype("Int64")
 
 
-def read_boxes(path: Path, account: Account | None = None) -> pd.DataFrame:
-    """Reads and validates a box table. Rows come back sorted by case and frame."""
-    table = read_table(path, COLUMNS)
-    table.account_for([*COLUMNS, *OPTIONAL], account)
-    boxes = pd.DataFrame({"case": table.text("case"), "time_s": table.numbers("time_s")})
+def _read_frames(table: Table) -> pd.DataFrame:
+    frames = pd.DataFrame({"case": table.text("case"), "time_s": table.numbers("time_s")})
     for name, least in (("frame", 0), ("width", 1), ("height", 1)):
-        boxes[name] = table.numbers(name, whole=True).astype(int)
-        table.refuse(boxes[name] < least, f"is below {least}", name)
-    for name in BOX:
-        boxes[name] = table.numbers(name, optional=True)
-    filled = boxes[BOX].notna().all(axis=1)
+        frames[name] = table.numbers(name, whole=True).astype(int)
+        table.refuse(frames[name] < least, f"is below {least}", name)
+    return frames
+
+
+def _read_corners_and_tools(table: Table, least_width: int) -> pd.DataFrame:
+    boxes = pd.DataFrame({name: table.numbers(name, optional=True) for name in BOX})
+    filled = boxes.notna().all(axis=1)
     named = ~table.cells["tool"].isin(MISSING)
-    table.refuse(~filled & (boxes[BOX].notna().any(axis=1) | named), "the box needs all of x1, y1, x2 and y2")
+    table.refuse(~filled & (boxes.notna().any(axis=1) | named), "the box needs all of x1, y1, x2 and y2")
     table.refuse(filled & ~named, "the box has no tool")
     table.refuse(
         (boxes["x2"] < boxes["x1"]) | (boxes["y2"] < boxes["y1"]),
         "x2,y2 lies before x1,y1; they are the bottom right corner, not a width and height",
     )
-    if filled.any() and boxes[BOX].max(axis=None) <= 1.5 and boxes["width"].min() > 2:
-        raise UserError(f"{path}: the boxes are fractions of the frame; give them in pixels")
-    tools = Table(path, table.cells.loc[named, ["tool"]]).text("tool")
-    boxes["tool"] = tools.map({name: tool_name(name) for name in tools.unique()}).astype(object)
-    if "score" in table.cells and (score := table.numbers("score", optional=True).where(filled)).notna().any():
-        table.refuse(filled & score.isna(), "the box has no score, though others do")
-        table.refuse((score < 0) | (score > 1), "is not between 0 and 1", "score")
-        boxes["score"] = score
-    for column in table.cells.columns.intersection(list(IDENTITIES.values())):
-        boxes[column] = _read_tracks(table, boxes, column)
+    if filled.any() and boxes.max(axis=None) <= 1.5 and least_width > 2:
+        raise UserError(f"{table.path}: the boxes are fractions of the frame; give them in pixels")
+    tools = Table(table.path, table.cells.loc[named, ["tool"]]).text("tool")
+    return boxes.assign(tool=tools.map({name: tool_name(name) for name in tools.unique()}).astype(object))
+
+
+def _read_optional(table: Table, boxes: pd.DataFrame) -> dict[str, pd.Series]:
+    """The optional columns that the table has."""
+    filled = boxes["x1"].notna()
+    columns = {}
+    if "score" in table.cells:
+        score = table.numbers("score", optional=True).where(filled)
+        if score.notna().any():
+            table.refuse(filled & score.isna(), "the box has no score, though others do")
+            table.refuse((score < 0) | (score > 1), "is not between 0 and 1", "score")
+            columns["score"] = score
+    for name in table.cells.columns.intersection(list(IDENTITIES.values())):
+        columns[name] = _read_tracks(table, boxes, name)
     if "run" in table.cells:
-        boxes["run"] = table.numbers("run", whole=True).astype(int)
+        columns["run"] = table.numbers("run", whole=True).astype(int)
     for name in table.cells.columns.intersection(MEASURES):
-        boxes[name] = table.numbers(name, optional=True).where(filled)
+        columns[name] = table.numbers(name, optional=True).where(filled)
     if "detected" in table.cells:
-        boxes["detected"] = table.booleans("detected").where(filled)
-    boxes = boxes.sort_values(KEY, kind="stable")
+        columns["detected"] = table.booleans("detected").where(filled)
+    return columns
+
+
+def _check_frames_agree(table: Table, boxes: pd.DataFrame) -> None:
+    """`boxes` is sorted by case and frame."""
     by_case = boxes.groupby("case")
-    same_frame, step_s = by_case["frame"].diff() == 0, by_case["time_s"].diff()
+    same_frame = by_case["frame"].diff() == 0
+    step_s = by_case["time_s"].diff()
     table.refuse(same_frame & (step_s != 0), "differs from another row of the same frame", "time_s")
     table.refuse(~same_frame & (step_s <= 0), "does not increase with the frame number", "time_s")
     for name in ("width", "height"):
         table.refuse(boxes[name] != by_case[name].transform("first"), "changes within the case", name)
+
+
+def read_boxes(path: Path, account: Account | None = None) -> pd.DataFrame:
+    """Reads and validates a box table. Rows come back sorted by case and frame."""
+    table = read_table(path, COLUMNS)
+    table.account_for([*COLUMNS, *OPTIONAL], account)
+    frames = _read_frames(table)
+    boxes = frames.join(_read_corners_and_tools(table, frames["width"].min()))
+    boxes = boxes.assign(**_read_optional(table, boxes)).sort_values(KEY, kind="stable")
+    _check_frames_agree(table, boxes)
     return boxes[[name for name in (*COLUMNS, *OPTIONAL) if name in boxes]].reset_index(drop=True)
 
 
 def write_boxes(path: Path, table: pd.DataFrame) -> None:
-    write_text(
-        path, to_csv(table.round(dict.fromkeys(BOX, 2) | dict.fromkeys(MEASURES, 3) | {"time_s": 6, "score": 5}))
-    )
+    """Writes CSV, with boxes to a hundredth of a pixel."""
+    decimals = dict.fromkeys(BOX, 2) | dict.fromkeys(MEASURES, 3) | {"time_s": 6, "score": 5}
+    write_text(path, to_csv(table.round(decimals)))
 
 
 def has_identities(table: pd.DataFrame) -> bool:
+    """Whether any box is on a track."""
     return "track" in table and bool(table["track"].notna().any())
 
 
 def is_box_table(path: Path) -> bool:
     """False for MOTChallenge text, which has no header."""
-    return bool(re.search(r"(?i)x1|time.s", read_text(path)[:10_000]))
+    return path.suffix.lower() == ".xlsx" or bool(re.search(r"(?i)x1|time.s", read_table_text(path)[:10_000]))
 
 
 def check_same_footage(truth: pd.DataFrame, other: pd.DataFrame, paths: Sequence[Path]) -> None:
-    """Refuses two tables that cannot be compared, which would otherwise score 0 with no reason given."""
+    """Refuses two tables that cannot be compared, which would otherwise score badly with no reason given."""
     shared = looked_at(truth).merge(looked_at(other), on=KEY, suffixes=("", "_other"))
     if shared.empty:
         raise UserError(f"{paths[1]}: shares no case and frame with {paths[0]}")
-    resized = shared[(shared["width"] != shared["width_other"]) | (shared["height"] != shared["height_other"])]
-    if len(resized := resized.dropna()):
+    sized = shared.dropna(subset=["width", "width_other"])
+    resized = sized[(sized["width"] != sized["width_other"]) | (sized["height"] != sized["height_other"])]
+    if len(resized):
         row = resized.iloc[0]
         raise UserError(
             f"{paths[1]}: case {row['case']} is {row['width_other']}×{row['height_other']} pixels, "
             f"but {row['width']}×{row['height']} in {paths[0]}"
+        )
+    # Labels converted with no video count at 25 frames a second, so only a gross difference says the frames differ.
+    ratio = shared["time_s"].max() / shared["time_s_other"].max() if shared["time_s_other"].max() > 0 else 1
+    if shared["time_s"].max() > 0 and not 1 / OTHER_CLOCK_RATIO < ratio < OTHER_CLOCK_RATIO:
+        row = shared.loc[shared["time_s"].idxmax()]
+        raise UserError(
+            f"{paths[1]}: frame {row['frame']} of {row['case']} is at {row['time_s_other']:.2f} s there, but at "
+            f"{row['time_s']:.2f} s in {paths[0]}, so the two count different frames"
         )

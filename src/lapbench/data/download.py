@@ -58,7 +58,7 @@ def _fetch_repository(source: DownloadParams, out: Path) -> None:
 
 def _wanted_members(archive: zipfile.ZipFile, patterns: Sequence[str]) -> dict[Path, zipfile.ZipInfo]:
     """By where each goes. Only a member's last two names are kept, so none can land outside the folder."""
-    wanted = {}
+    wanted: dict[Path, zipfile.ZipInfo] = {}
     for pattern in patterns:
         names = [PurePosixPath(name) for name in archive.namelist() if "__MACOSX" not in name and "\\" not in name]
         matches = [name for name in names if name.match(pattern) and not name.name.startswith(".")]

@@ -13,7 +13,7 @@ from lapbench.core.account import Account
 from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.naming import files_in, footage_names
 from lapbench.core.params import Section
-from lapbench.data.formats.interface import LabelFormat
+from lapbench.data.formats.interface import LabelFormat, TipParams
 from lapbench.data.formats.registry import FORMATS, Format, public_set_in, read_labels
 from lapbench.data.table_files import label_file
 from lapbench.data.tables import read_table
@@ -50,6 +50,7 @@ class DataParams(Section):
     terms: str
     sources: dict[SourceName, SourceParams] = Field(default_factory=dict)
     """With none, the whole folder is one source, in `format`."""
+    tips: TipParams | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Source:
     params: SourceParams
     folder: Path
     stills_fps: float
+    tips: TipParams | None
 
     @property
     def format(self) -> LabelFormat:
@@ -82,7 +84,7 @@ class Source:
 
     def boxes(self, recordings: Mapping[str, Recording], tools: Sequence[str], account: Account) -> pd.DataFrame:
         """The box table, with the source's own case names."""
-        return read_labels(self.params.format, self.folder, recordings, self.stills_fps, tools, account)
+        return read_labels(self.params.format, self.folder, recordings, self.stills_fps, tools, account, tips=self.tips)
 
     def masks(self, recordings: Mapping[str, Recording], account: Account) -> dict[str, dict[int, Path]]:
         """The mask files by case and frame."""
@@ -118,11 +120,12 @@ def find_sources(folder: Path, data: DataParams, problems: Problems) -> list[Sou
         kind = kind or data.format
         labels: list[Literal["boxes", "masks"]] = ["masks"] if FORMATS[kind].mask_values else ["boxes"]
         whole = SourceParams(folder=".", format=kind, site="", terms=data.terms, labels=labels)
-        return [Source(ONLY_SOURCE, whole, folder, data.stills_fps)]
+        return [Source(ONLY_SOURCE, whole, folder, data.stills_fps, data.tips)]
     sources = []
     for name, params in data.sources.items():
         if (folder / params.folder).is_dir():
-            sources.append(Source(name, params, folder / params.folder, params.stills_fps or data.stills_fps))
+            stills_fps = params.stills_fps or data.stills_fps
+            sources.append(Source(name, params, folder / params.folder, stills_fps, data.tips))
         elif not params.optional:
             problems.add(f"{folder}: has no folder {params.folder}, which data.sources.{name} in params.yaml names")
     if not sources:

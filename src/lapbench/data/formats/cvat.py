@@ -1,6 +1,7 @@
 """CVAT's own XML, "for images" and "for video"."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
@@ -10,7 +11,7 @@ from lapbench.core.errors import UserError
 from lapbench.core.naming import VIDEO_SUFFIXES, folder_case
 from lapbench.data.boxes import tool_name
 from lapbench.data.formats.frames import read_each
-from lapbench.data.formats.interface import MAX_FRAMES, Box, LabelFormat, LabelledFrame, Reading
+from lapbench.data.formats.interface import MAX_FRAMES, Box, LabelFormat, LabelledFrame, Place, Reading
 from lapbench.data.formats.parsing import opening, read_label_xml, reading_as
 from lapbench.data.formats.shapes import turned
 
@@ -23,6 +24,8 @@ class Task:
     size: tuple[int, int]
     frames: range
     """The video's frames that the task showed."""
+    offset: int = 0
+    """What the file adds to them. In a project's export, the numbers run on through the tasks of each subset."""
 
 
 def _number(element: Element, name: str) -> float:
@@ -68,9 +71,14 @@ def _tasks(root: Element, path: Path, reading: Reading) -> dict[str | None, Task
     meta = root.find("meta")
     if meta is None:
         raise KeyError("meta")
-    in_project = meta.findall("project/tasks/task")
-    if in_project:
-        return {about.findtext("id"): _task(meta, about, path, reading) for about in in_project}
+    tasks: dict[str | None, Task] = {}
+    offsets: Counter[str | None] = Counter()
+    for about in meta.findall("project/tasks/task"):
+        task = _task(meta, about, path, reading)
+        tasks[about.findtext("id")] = replace(task, offset=offsets[about.findtext("subset")])
+        offsets[about.findtext("subset")] += task.frames.stop
+    if tasks:
+        return tasks
     alone = [*meta.findall("task"), *meta.findall("job")]
     if not alone:
         raise KeyError("meta/task")
@@ -83,12 +91,7 @@ def _read_tracks(root: Element, path: Path, reading: Reading) -> list[LabelledFr
     if sum(len(task.frames) for task in tasks.values()) > MAX_FRAMES:
         raise UserError(f"{path}: declares more than {MAX_FRAMES} frames")
     frames = {}
-    offsets = {}
-    offset = 0
     for key, task in tasks.items():
-        # In a project's export the numbers run on from one task to the next.
-        offsets[key] = offset
-        offset += len(task.frames)
         for number in task.frames:
             frames[key, number] = LabelledFrame(path, task.case, number, task.size, counts_frames=True)
     for track in root.findall("track"):
@@ -96,27 +99,40 @@ def _read_tracks(root: Element, path: Path, reading: Reading) -> list[LabelledFr
         for shape in track.findall("*[@frame]"):
             if shape.get("outside") == "1":
                 continue
-            number = int(shape.attrib["frame"]) - offsets[key]
+            number = int(shape.attrib["frame"]) - tasks[key].offset
             if (key, number) not in frames:
                 raise UserError(f"{path}: has a box on frame {shape.attrib['frame']}, which is not among its task's")
             frames[key, number].boxes.append(_box(shape, track.attrib["label"], int(track.attrib["id"]), path))
     return list(frames.values())
 
 
+def _places(root: Element, images: Sequence[Element], path: Path, reading: Reading) -> list[Place]:
+    """Stills are placed by their names, and the frames of a video by their task."""
+    pictures = [path.parent / PureWindowsPath(image.attrib["name"]).as_posix() for image in images]
+    places = reading.places(pictures)
+    sources = [PureWindowsPath(source.text or "") for source in root.iterfind("meta//source")]
+    filmed = [source.suffix.lower() in VIDEO_SUFFIXES for source in sources]
+    if not any(filmed):
+        if len(places) < len(pictures):
+            raise UserError(f"{path}: two of its pictures have one name; export each task by itself")
+        return [places[picture] for picture in pictures]
+    if len(filmed) < len(root.findall("meta/project/tasks/task")) or not all(filmed):
+        raise UserError(f"{path}: has tasks of videos and of stills; export each task by itself")
+    tasks = _tasks(root, path, reading)
+    of_images = [tasks[None if None in tasks else image.attrib["task_id"]] for image in images]
+    return [
+        Place(picture, task.case, places[picture].frame - task.offset, counts_frames=True)
+        for picture, task in zip(pictures, of_images, strict=True)
+    ]
+
+
 def _read_images(root: Element, path: Path, reading: Reading) -> list[LabelledFrame]:
-    images = {path.parent / PureWindowsPath(each.attrib["name"]).as_posix(): each for each in root.findall("image")}
-    if len(images) < len(root.findall("image")):
-        raise UserError(f"{path}: two of its pictures have one name; export each task by itself")
-    places = reading.places(images)
-    source = PureWindowsPath(root.findtext("meta//source") or "")
+    images = root.findall("image")
     frames = []
-    for picture, image in images.items():
+    for image, place in zip(images, _places(root, images, path, reading), strict=True):
         size = int(image.attrib["width"]), int(image.attrib["height"])
         boxes = [_box(shape, shape.attrib["label"], None, path) for shape in image if shape.tag != "tag"]
-        frame = places[picture].labelled(size, boxes)
-        if source.suffix.lower() in VIDEO_SUFFIXES and root.find("meta/project") is None:
-            frame = replace(frame, case=source.stem, counts_frames=True)
-        frames.append(frame)
+        frames.append(place.labelled(size, boxes))
     return frames
 
 

@@ -19,10 +19,6 @@ from lapbench.data.tables import Table, parse, read_table_text
 
 FIRST_LINE = re.compile(r'(?im)^ *"?scorer"? *([,;\t])')
 HEADER_ROWS = ("scorer", "individuals", "bodyparts", "coords")
-# DeepLabCut writes a position for every frame, also where the point is out of view. This is its own `pcutoff`.
-LEAST_LIKELIHOOD = 0.6
-# A point has no box. One of this share of the frame's shorter side is drawn around it.
-BOX_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -86,7 +82,7 @@ def _tips(points: Sequence[Point], path: Path, reading: Reading) -> list[Point]:
         )
     reading.account.left_out(path, "points that are no tip", (point.name for point in points if point not in tips))
     meanings = some((f"{point.name} ({_tool_of(point, reading.tools)})" for point in tips), 20)
-    reading.account.understood(path, f"the tips, where their likelihood is at least {LEAST_LIKELIHOOD}: {meanings}")
+    reading.account.understood(path, f"the tips are {meanings}")
     return tips
 
 
@@ -104,6 +100,9 @@ def _places(table: Table, index_columns: Sequence[str], reading: Reading) -> lis
 
 
 def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
+    params = reading.tips
+    if params is None:
+        raise UserError(f"{path}: needs data.tips in params.yaml; `lapbench init . --upgrade` adds it")
     table, points, index_columns = _read_points(path)
     if table.cells.empty or not index_columns:
         raise UserError(f"{path}: lists no frames")
@@ -115,8 +114,9 @@ def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
         likelihoods = values.get("likelihood", np.ones(len(frames)))
         tool = _tool_of(point, reading.tools)
         for frame, x, y, likelihood in zip(frames, values["x"], values["y"], likelihoods, strict=True):
-            if likelihood >= LEAST_LIKELIHOOD and np.isfinite(x + y):
-                half = BOX_SHARE * min(frame.size) / 2
+            # DeepLabCut gives a position in every frame, also where the point is out of view.
+            if likelihood >= params.min_likelihood and np.isfinite(x + y):
+                half = params.box_share * min(frame.size) / 2
                 box = Box(tool, x - half, y - half, x + half, y + half, likelihood, track, tip_x=x, tip_y=y)
                 frame.boxes.append(box)
     return frames

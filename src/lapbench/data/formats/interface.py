@@ -5,22 +5,31 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import pandas as pd
+from pydantic import Field
 
 from lapbench.core.account import Account
 from lapbench.core.errors import Problems, UserError, some
 from lapbench.core.naming import IMAGE_SUFFIXES, footage_names, is_mask, read_names
+from lapbench.core.params import Fraction, Section
 from lapbench.video.finding import find_recordings
 from lapbench.video.recordings import Recording
 
 MAX_FRAMES = 10_000_000
-# CVAT calls the frames of a video so.
-CVAT_FRAME = re.compile(r"frame_\d{6}")
+# CVAT calls the first frame of a video so. FFmpeg, with which people cut stills, counts from 1.
+CVAT_FIRST_FRAME = "frame_000000"
 
 Size = tuple[int, int]
 """Width and height in pixels."""
+
+
+class TipParams(Section):
+    """How points that mark an instrument's tip become boxes."""
+
+    min_likelihood: Fraction
+    box_share: Annotated[float, Field(gt=0, le=1)]
 
 
 @dataclass(frozen=True)
@@ -73,11 +82,12 @@ class Place:
     picture: Path
     case: str
     frame: int
+    counts_frames: bool = False
 
     def labelled(self, size: Size, boxes: list[Box]) -> LabelledFrame:
         """The frame with these boxes."""
-        from_video = bool(CVAT_FRAME.fullmatch(self.picture.stem)) and self.frame == 0
-        return LabelledFrame(self.picture, self.case, self.frame, size, boxes, counts_frames=from_video)
+        counts_frames = self.counts_frames or self.picture.stem == CVAT_FIRST_FRAME
+        return LabelledFrame(self.picture, self.case, self.frame, size, boxes, counts_frames=counts_frames)
 
 
 @dataclass(frozen=True)
@@ -97,6 +107,7 @@ class Reading:
     """The rate that the pictures' numbers count in, if the user has said so for these very labels."""
     first_number: int = 0
     """The number of the picture that is a video's first frame."""
+    tips: TipParams | None = None
     _sizes: dict[tuple[str, bool], Size] = field(default_factory=dict)
 
     @property

@@ -21,7 +21,7 @@ from lapbench.data.formats.cvat import Cvat
 from lapbench.data.formats.deeplabcut import DeepLabCut
 from lapbench.data.formats.endoscapes import Endoscapes
 from lapbench.data.formats.frames import distinct, on_footage
-from lapbench.data.formats.interface import LabelFormat, LabelledFrame, Reading
+from lapbench.data.formats.interface import LabelFormat, LabelledFrame, Reading, TipParams
 from lapbench.data.formats.label_studio import LabelStudio
 from lapbench.data.formats.m2cai16 import M2cai16
 from lapbench.data.formats.motchallenge import MotChallenge
@@ -160,6 +160,7 @@ def read_labels(
     *,
     stated_fps: float | None = None,
     first_number: int = 0,
+    tips: TipParams | None = None,
 ) -> pd.DataFrame:
     """One box table of all the labels in a file or folder, with the footage's case names, times and pixels.
 
@@ -168,7 +169,7 @@ def read_labels(
     """
     files = without_outputs(files_in(path)) if path.is_dir() else [path]
     root = path if path.is_dir() else path.parent
-    reading = Reading(root, files, recordings, fps, tools, account, stated_fps, first_number)
+    reading = Reading(root, files, recordings, fps, tools, account, stated_fps, first_number, tips)
     claimed = _claimed(_formats_for(kind), files) if path.is_dir() else _claim_lone_file(path)
     if not claimed:
         wanted = (
