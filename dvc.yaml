@@ -36,7 +36,7 @@ stages:
 
   check:
     cmd: python -m stages.check
-    params: [data, scales, grades, variables, split.group_by, detectors, tools]
+    params: [data, scales, grades, outcomes, inputs, activity, variables, split.group_by, split.lists, detectors, tools]
     deps:
       - ${data.folder}
       - work/inputs/data
@@ -48,6 +48,9 @@ stages:
       - work/data/variables.parquet
       - work/data/takeovers.parquet
       - work/data/ratings.parquet
+      - work/data/activity
+      - work/data/phase_lengths.parquet
+      - work/data/split_lists.parquet
       - work/data/boxes.parquet
       - results/study.json
       - splits/_recordings.json: {cache: false, persist: true}
@@ -56,13 +59,15 @@ stages:
 
   frames:
     cmd: python -m stages.frames
-    params: [frames]
+    params: [frames, status]
     deps:
       - work/data/graded.json
+      - work/data/activity
       - work/code/frames.json
     outs:
       - work/frames
       - work/short_cases.json
+      - work/scope_entries.json
 
   features:
     cmd: python -m stages.features
@@ -78,15 +83,19 @@ stages:
     foreach: ${scales}
     do:
       cmd: python -m stages.split ${item}
-      params: [split]
+      params: [split, outcomes]
       deps:
         - work/data/cases.parquet
         - work/data/ratings.parquet
         - work/short_cases.json
+        - work/scope_entries.json
+        - work/data/split_lists.parquet
         - work/code/split.json
       outs:
         - work/splits/${item}.parquet
         - work/splits/${item}.csv
+        - work/splits/${item}-votes.parquet
+        - work/splits/${item}-disagreements.csv
         - splits/${item}.json:
             cache: false
             persist: true
@@ -99,6 +108,9 @@ stages:
         - run.precision
         - model
         - sca_blocks.${item}
+        - evidence.components
+        - evidence.members
+        - evidence.temperature_prior
         - transformer
         - train
         - seeds
@@ -152,12 +164,27 @@ stages:
     foreach: ${scales}
     do:
       cmd: python -m stages.controls ${item}
+      params: [pooled]
       deps:
         - work/splits/${item}.parquet
         - work/features
         - work/code/controls.json
       outs:
         - work/predictions/${item}/controls
+
+  regression:
+    foreach: ${scales}
+    do:
+      cmd: python -m stages.regression ${item}
+      params: [regression, outcomes]
+      deps:
+        - work/splits/${item}.parquet
+        - work/data/variables.parquet
+        - work/features
+        - work/code/regression.json
+      outs:
+        - models/difficulty/${item}/regression
+        - work/predictions/${item}/regression
 
   oracle:
     matrix:
@@ -168,6 +195,7 @@ stages:
     deps:
       - work/splits/${item.scale}.parquet
       - work/frames/about.json
+      - work/scope_entries.json
       - work/phantom/${item.phantom}/truth/findings.csv
       - work/code/oracle.json
     outs:
@@ -208,12 +236,14 @@ stages:
     foreach: ${scales}
     do:
       cmd: python -m stages.evaluate ${item}
-      params: [model.variants, baselines, plugins, submissions, phantoms, score.tau]
+      params: [model.variants, baselines, plugins, submissions, phantoms, outcomes, score]
       deps:
         - work/predictions/${item}
         - work/splits/${item}.parquet
         - work/data/ratings.parquet
         - work/short_cases.json
+        - work/splits/${item}-votes.parquet
+        - work/data/phase_lengths.parquet
         - work/code/evaluate.json
       outs:
         - results/difficulty/${item}.json

@@ -66,6 +66,13 @@ grades:
   sugrue: [1, 2, 3, 4, 5, 6]
   nassar: [1, 2, 3, 4]
 
+outcomes: {}                  # scales that nobody rates, such as conversion: {kind: yes_no, column: converted}
+inputs: auto                  # frames, activity or both; auto: frames if there is footage, or else activity
+
+activity:
+  source: null                # people or model: who made the signals, if the tables do not say
+  signals: null               # the columns to use; null: all
+
 seeds: [0]                    # each model is trained once with each
 variables: []                 # preoperative columns of cases.csv, for the evidence model
 
@@ -77,6 +84,8 @@ split:
   repeats: 0                  # of cross-validation, beside the single split
   folds: 5
   group_by: null              # a column of cases.csv, such as surgeon or hospital
+  lists: null                 # your own split: a table, or a folder of lists, within the data folder
+  ties: even                  # of two middle grades: even favours neither; or lower, higher
   shuffle_grades: false       # true is a control, which must score at chance
 
 frames:
@@ -85,14 +94,16 @@ frames:
   size: 128
   window_s: 5                 # the phantom's "minute"; 60 for real operations
   w_max: 18
+  entry_within_s: 1800        # windows count from the scope's entry, if it is seen by then; 0: from the first frame
 
 backbone:
   name: resnet18.a1_in1k      # moco_v2, endovit, videomae_s, surgenet_xl, dinov2_s or any timm name
   weights: null               # null: the published ones; or hf:OWNER/REPO/FILE, a web address or a path
   grid: 2                     # tokens per side
+  batch: 32                   # frames encoded at once; fewer make `watch` answer sooner, more suit a GPU
 
 model:
-  variants: [g, gl, gl_sca]   # the last is the one that all methods are held against
+  variants: [g, gl, matched, gl_sca]   # matched has the evidence model's means; all are held against the last
   t: 8                        # frames in a snapshot
   k: 2                        # local snapshots
 
@@ -117,7 +128,8 @@ train:
   batch: 16
   lr: 0.004
   weight_decay: 0.05
-  lr_drops: [8]               # ×0.1 after these epochs
+  lr_drops: [8]               # the rate drops after these epochs
+  lr_drop: 0.1                # to this share of itself
   select_on_es_tau: null      # null: keep the epoch with the best validation log loss; a number: meanES at that τ
   components: 16              # principal components of the frozen tokens to keep; null: all channels
   patient_shift: 1.5          # augments frozen tokens by this much of the difference between two patients
@@ -133,6 +145,21 @@ evidence:
   lr: 0.02
   penalty: 0.02
   patient_shift: 1.0
+  head_lr_factor: 4           # the head learns this much faster than the layers below
+  temperature_prior: 0.4      # deviation of the temperature's logarithm; higher trusts the validation cases more
+  moments: 3                  # named with each answer, at most
+  moments_apart_frames: 5     # nearer ones count as one
+  weakest_moment: 0.3         # as a share of the strongest one's weight; higher names fewer
+
+pooled:                       # the linear and max-pool controls choose among these on the validation cases
+  components: [4, 16, 64]
+  penalties: [1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001]
+
+regression:                   # ridge and the Gaussian process, for activity and for numbers
+  recent_windows: 2           # each signal's recent mean is over so many; more is steadier and slower to react
+  penalties: [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]   # to choose from; higher keeps nearer the mean
+  length_scales: [0.5, 1.0, 2.0, 4.0]   # to choose from, in mean distances between cases; higher is smoother
+  coverage: 0.9               # share of cases that an estimate's range should hold; higher is wider
 
 baseline:                     # tau null: score.tau
   videomae_s: {weights: null, tau: null}
@@ -142,6 +169,8 @@ plugin: {}
 
 score:
   tau: 0.7
+  tau_choices: [0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]   # meanES is also given at the best of these on validation
+  few_cases: 30               # with fewer test cases, the report warns
 
 ablation:
   base: {t: 8, k: 2, sca_blocks: 1}

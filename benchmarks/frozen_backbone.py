@@ -18,6 +18,7 @@ from lapbench.core.params import Params, RunParams
 from lapbench.difficulty.backbone import Backbone
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.settings import BackboneParams, ModelParams, Snapshots, TrainParams, ablation_cells
+from lapbench.study import paths
 
 SLICE = 4
 
@@ -31,7 +32,7 @@ def frames_looked_at(study: Path, params: Params) -> int:
     )
     base, total = params.read("ablation.base", Snapshots), 0
     for scale in params.values["scales"]:
-        cases = {part: len(own) for part, own in Splits.load(study, scale).folds[0].cases.items()}
+        cases = {part: len(names) for part, names in Splits.load(study / paths.split(scale)).folds[0].cases.items()}
         rows = {model.snapshots(variant, params.values["sca_blocks"][scale]) for variant in model.variants}
         cells = {
             cell

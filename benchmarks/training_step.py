@@ -15,7 +15,7 @@ from timing import ratio, seconds
 
 from lapbench.core.params import Params, RunParams
 from lapbench.difficulty.backbone import Backbone
-from lapbench.difficulty.grader import Card
+from lapbench.difficulty.grader import SurgProdCard
 from lapbench.difficulty.settings import BackboneParams, FramesParams, ModelParams, TrainParams, TransformerParams
 from lapbench.difficulty.training import fit
 from lapbench.nets.hardware import Hardware, set_up
@@ -26,7 +26,7 @@ ROUNDS, FEW, MANY = 3, 2, 10
 def main(params: Params) -> None:
     frames = params.read("frames", FramesParams).model_copy(update={"w_max": 1})
     backbone, train = params.read("backbone", BackboneParams), params.read("train", TrainParams)
-    card = Card(
+    card = SurgProdCard(
         synthetic=True,
         frames=frames,
         backbone=backbone,
@@ -41,10 +41,10 @@ def main(params: Params) -> None:
     parts, peak_bytes = ("train", "val"), {}
 
     def run(hardware: Hardware, steps: int) -> None:
-        own = train.model_copy(update={"epochs": 1, "windows_per_case": steps * train.batch})
+        short = train.model_copy(update={"epochs": 1, "windows_per_case": steps * train.batch})
         with tempfile.TemporaryDirectory() as scratch:
             data = dict.fromkeys(parts, clips), dict.fromkeys(parts, np.zeros(1, int))
-            peak_bytes[hardware] = fit(card, own, *data, 0, hardware, "Timing", Path(scratch, "a"))[1]["peak_bytes"]
+            peak_bytes[hardware] = fit(card, short, *data, 0, hardware, "Timing", Path(scratch, "a"))[1].peak_bytes
 
     def step_s(hardware: Hardware) -> float:
         """The difference of two trainings, so that loading and validation do not count."""

@@ -16,11 +16,11 @@ import pandas as pd
 
 from lapbench.core.files import Cache
 from lapbench.core.params import Params, RunParams
-from lapbench.data.grades import vote
 from lapbench.data.splits import SplitParams, stratified_split
+from lapbench.data.votes import vote
 from lapbench.difficulty import metrics
 from lapbench.difficulty.evidence_training import fit_evidence, predictor
-from lapbench.difficulty.experiment import Experiment
+from lapbench.difficulty.experiment import Design, Experiment
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.settings import EvidenceParams, ModelParams, TrainParams, TransformerParams
@@ -69,7 +69,7 @@ def score(method: str, changes: dict[str, Any], footage: Footage, splits: Splits
             settings = changed("transformer", TransformerParams, changes), changed("train", TrainParams, changes)
             shape = PARAMS.read("model", ModelParams).snapshots("gl_sca", PARAMS.values["sca_blocks"][splits.scale])
             experiment = Experiment(splits, footage, *settings, [0], run, Cache(Path(scratch), ""))
-            predict = experiment.predictor(*experiment.checkpoints([shape], [fold]).values())
+            predict = experiment.predictor(*experiment.checkpoints([Design(shape)], [fold]).values())
         return metrics.score(fold.ranks["test"], predict(fold.cases["test"]), PARAMS.values["score"]["tau"])
 
 

@@ -1,22 +1,22 @@
 """What the stages that train SurgPrOD share."""
 
-from pathlib import Path
-
+from lapbench.core.errors import UserError
 from lapbench.difficulty.experiment import Experiment
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.settings import Seeds, TrainParams, TransformerParams
+from lapbench.study import paths
 from lapbench.study.stage import Stage
 
 
 def experiment_on(stage: Stage, scale: str) -> Experiment:
+    """One scale's splits and clips, with the study's settings for training."""
     train = stage.read("train", TrainParams)
-    return Experiment(
-        Splits.load(Path(), scale),
-        Footage.load(Path("work/features"), Path("work/frames") if train.end_to_end else None),
-        stage.read("transformer", TransformerParams),
-        train,
-        stage.read("seeds", Seeds),
-        stage.run,
-        stage.cache,
-    )
+    footage = Footage.load(paths.FEATURES)
+    if train.end_to_end:
+        if not footage.frame_channels:
+            raise UserError("params.yaml: train.end_to_end needs frames, and this study takes only activity")
+        footage = footage.as_frames(paths.FRAMES)
+    transformer = stage.read("transformer", TransformerParams)
+    seeds = stage.read("seeds", Seeds)
+    return Experiment(Splits.load(paths.split(scale)), footage, transformer, train, seeds, stage.run, stage.cache)

@@ -6,9 +6,12 @@ from lapbench.core.errors import Problems
 from lapbench.core.files import Cache, write_json
 from lapbench.core.params import Names
 from lapbench.core.progress import say
+from lapbench.data.activity import ActivityParams, Inputs
 from lapbench.data.boxes import Tools
 from lapbench.data.grades import grades_in_use
 from lapbench.data.inventory import DataParams, Wanted, take_inventory
+from lapbench.data.outcomes import Outcomes
+from lapbench.data.records import RecordsWanted
 from lapbench.data.register import Register
 from lapbench.study import paths
 from lapbench.study.register_files import register_files
@@ -16,10 +19,17 @@ from lapbench.study.stage import Stage, cache_folder, run
 
 
 def main(stage: Stage) -> None:
-    grades = grades_in_use(stage.read("scales", Names), stage.read("grades", dict))
+    records = RecordsWanted(
+        scales=stage.read("scales", Names),
+        inputs=stage.read("inputs", Inputs),
+        activity=stage.read("activity", ActivityParams),
+        defined_outcomes=stage.read("outcomes", Outcomes),
+        lists=stage.read("split.lists", str | None),
+    )
+    grades = grades_in_use(records.rated, stage.read("grades", dict))
     tools = stage.read("tools", Tools) if stage.read("detectors", Names) else None
     variables, problems = stage.read("variables", list[str]), Problems()
-    wanted = Wanted(grades, tools, variables, stage.read("split.group_by", str | None))
+    wanted = Wanted(grades, tools, variables, stage.read("split.group_by", str | None), records)
     cache = Cache(cache_folder(Path()), "check")  # Shared with `lapbench check`.
     register = Register.load(*register_files(Path(), stage.data_folder))
     found = take_inventory(stage.data_folder, stage.read("data", DataParams), wanted, cache, problems, register)
@@ -31,6 +41,9 @@ def main(stage: Stage) -> None:
     found.graded[["case", *variables]].to_parquet(paths.VARIABLES)
     found.takeovers.to_parquet(paths.TAKEOVERS)
     found.ratings.to_parquet(paths.RATINGS)
+    found.records.save_inputs(paths.ACTIVITY, found.ratings["case"])
+    found.records.phase_minutes(found.ratings["case"]).to_parquet(paths.PHASE_LENGTHS)
+    found.records.lists.to_parquet(paths.SPLIT_LISTS)
     found.boxes.to_parquet(paths.BOXES)
     entries = found.catalog.cases.values()
     summary = {

@@ -14,28 +14,32 @@ from lapbench.difficulty.folds import Fold, Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.settings import EvidenceParams, Seeds
 from lapbench.nets.hardware import set_up
+from lapbench.study import paths
 from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, scale: str) -> None:
-    params, seeds = stage.read("evidence", EvidenceParams), stage.read("seeds", Seeds)
-    splits, footage = Splits.load(Path(), scale), Footage.load(Path("work/features"))
-    variables = pd.read_parquet("work/data/variables.parquet").set_index("case")
+    params = stage.read("evidence", EvidenceParams)
+    seeds = stage.read("seeds", Seeds)
+    splits = Splits.load(paths.split(scale))
+    footage = Footage.load(paths.FEATURES)
+    variables = pd.read_parquet(paths.VARIABLES).set_index("case")
 
-    def fit(cell: tuple[Fold, int], path: Path, own: RunParams) -> None:
-        set_up(own)
-        fit_evidence(params, footage, variables, splits.grades, *cell).save(path)
+    def fit(training: tuple[Fold, int], path: Path, task_run: RunParams) -> None:
+        set_up(task_run)
+        fit_evidence(params, footage, variables, splits.grades, *training).save(path)
 
     keys = {
-        (fold, seed): (params, splits.grades, seed, footage.seen_in(fold), variables.to_csv())
+        (fold, seed): (params, splits.grades, seed, footage.for_card, footage.seen_in(fold), variables.to_csv())
         for fold, seed in product(splits.folds, seeds)
     }
-    paths = fill_cache(stage.cache, keys, ".pt", fit, stage.run, f"Training on {scale}", training=True)
-    out = Path("work/predictions", scale, "evidence")
+    models = fill_cache(stage.cache, keys, ".pt", fit, stage.run, f"Training on {scale}", training=True)
+    out = paths.predictions(scale) / "evidence"
     set_up(stage.run.alone(1))
-    splits.run(lambda *cell: predictor(Accumulator.load(paths[cell]), footage, variables), seeds, out)
-    write_json(out / "about.json", {"variables": len(variables.columns)})
-    copy_file(paths[splits.folds[0], seeds[0]], Path("models/difficulty", scale, "evidence.pt"))
+    splits.run(lambda fold, seed: predictor(Accumulator.load(models[fold, seed]), footage, variables), seeds, out)
+    about = {"variables": len(variables.columns), "inputs": footage.inputs, "window_s": footage.frames.window_s}
+    write_json(out / "about.json", about)
+    copy_file(models[splits.folds[0], seeds[0]], paths.grader(scale, "evidence"))
 
 
 if __name__ == "__main__":

@@ -1,27 +1,42 @@
-"""Runs the frozen backbone over each case's frames, once."""
+"""Runs the frozen backbone over each case's frames, once, and joins each frame's tokens to its second's activity."""
 
-from pathlib import Path
+import numpy as np
 
-from lapbench.core.files import copy_file, read_json, write_json
+from lapbench.core.files import copy_file, digest, digest_files, read_json, write_json
 from lapbench.core.progress import say
+from lapbench.difficulty.footage import join_tokens
 from lapbench.difficulty.settings import BackboneParams
+from lapbench.study import paths
 from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage) -> None:
-    params, about = stage.read("backbone", BackboneParams), read_json(Path("work/frames/about.json"))
-    if about["keys"]:
-        from lapbench.difficulty.backbone import cached_tokens, load_backbone, token_keys
+    params = stage.read("backbone", BackboneParams)
+    about = read_json(paths.FRAMES / "about.json") | {"backbone_digest": None}
+    about["channels"] = len(about["signals"])
+    tokens = {}
+    if not about["keys"]:
+        say("No graded cases, so no features.")
+    elif about["has_frames"]:
+        from lapbench.difficulty.backbone import cached_tokens, load_backbone, token_keys, weights_digest
         from lapbench.nets.hardware import set_up
 
-        hardware, backbone = set_up(stage.run), load_backbone(params)
-        about["keys"] = token_keys(about["keys"], params, hardware, stage.cache)
-        about["channels"] = backbone.channels(about["frames"]["size"])
-        for case, path in cached_tokens(params, Path("work/frames"), about["keys"], stage.run, stage.cache).items():
-            copy_file(path, Path("work/features", f"{case}.npy"))
+        about["keys"] = token_keys(about["keys"], params, set_up(stage.run), stage.cache)
+        about["channels"] += load_backbone(params).channels(about["frames"]["size"])
+        about["backbone_digest"] = weights_digest(params)
+        tokens = cached_tokens(params, paths.FRAMES, about["keys"], stage.run, stage.cache)
     else:
-        say("No graded cases, so no features.")
-    write_json(Path("work/features/about.json"), about | {"backbone": params.model_dump()})
+        params = params.model_copy(update={"grid": 1})
+    paths.FEATURES.mkdir(parents=True, exist_ok=True)
+    for case, key in about["keys"].items():
+        out = paths.FEATURES / f"{case}.npy"
+        if about["signals"]:
+            activity = paths.sampled_activity(case)
+            np.save(out, join_tokens(np.load(tokens[case]) if tokens else None, np.load(activity)))
+            about["keys"][case] = digest(key, digest_files([activity]))
+        else:
+            copy_file(tokens[case], out)
+    write_json(paths.FEATURES / "about.json", about | {"backbone": params.model_dump()})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,4 @@
-"""Takes a class that params.yaml names through the same splits as every other method."""
-
-from pathlib import Path
+"""Takes another group's class through the study's splits."""
 
 import pandas as pd
 
@@ -9,16 +7,18 @@ from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.plugins import Plugin
 from lapbench.difficulty.settings import PluginParams, Seeds
+from lapbench.study import paths
 from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, scale: str, name: str) -> None:
-    splits, out = Splits.load(Path(), scale), Path("work/predictions", scale, "plugins", name)
-    frames, tokens = Footage.load(Path("work/features"), Path("work/frames")), Footage.load(Path("work/features"))
-    variables = pd.read_parquet("work/data/variables.parquet").set_index("case").to_dict("index")
-    plugin = Plugin(stage.read(f"plugin.{name}", PluginParams), splits.grades, frames, tokens, variables)
+    splits = Splits.load(paths.split(scale))
+    footage = Footage.load(paths.FEATURES)
+    variables = pd.read_parquet(paths.VARIABLES).set_index("case").to_dict("index")
+    plugin = Plugin(stage.read(f"plugin.{name}", PluginParams), splits.grades, paths.FRAMES, footage, variables)
+    out = paths.predictions(scale) / "plugins" / name
     splits.run(plugin.train, stage.read("seeds", Seeds), out)
-    write_json(out / "about.json", {})
+    write_json(out / "about.json", {"inputs": footage.inputs})
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Holds another group's predictions file to the study's splits and truth."""
 
-from pathlib import Path
-
 import pandas as pd
 from pydantic import PositiveInt
 
@@ -10,17 +8,19 @@ from lapbench.core.params import Names
 from lapbench.data.tables import to_csv
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.predictions import Reference, read_predictions
+from lapbench.study import paths
 from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, scale: str, name: str) -> None:
-    splits = {each: Splits.load(Path(), each) for each in stage.read("scales", Names)}
+    splits = {each: Splits.load(paths.split(each)) for each in stage.read("scales", Names)}
     reference = Reference(splits, stage.read("frames.w_max", PositiveInt))
-    runs = read_predictions(Path("submissions", f"{name}.csv"), reference).get(scale, [])
-    out = Path("work/predictions", scale, "files", name)
+    runs = read_predictions(paths.submission(name), reference).get(scale, [])
+    out = paths.predictions(scale) / "files" / name
     for design in {each.design for each in runs}:
-        tables = [splits[scale].table_of(each.cases, each.probabilities) for each in runs if each.design == design]
-        numbered = [table.assign(scale=scale, seed=number) for number, table in enumerate(tables)]
+        chosen = [each for each in runs if each.design == design]
+        tables = [splits[scale].table_of(each.cases, each.truth, each.probabilities) for each in chosen]
+        numbered = [table.assign(scale=scale, repeat=number) for number, table in enumerate(tables)]
         write_text(out / f"{design}.csv", to_csv(pd.concat(numbered)))
     write_json(out / "about.json", {"unchecked": True})
 

@@ -3,9 +3,20 @@ import pandas as pd
 import pytest
 
 from lapbench import UserError
-from lapbench.data.splits import HoldoutParams, SplitParams, holdout_split, stratified_split
+from lapbench.data.splits import SplitParams, stratified_split
 
-PARAMS = SplitParams(seed=0, val=0.2, test=0.3, min_cases=3, repeats=0, folds=5, group_by=None, shuffle_grades=False)
+PARAMS = SplitParams(
+    seed=0,
+    val=0.2,
+    test=0.3,
+    min_cases=3,
+    repeats=0,
+    folds=5,
+    group_by=None,
+    lists=None,
+    ties="even",
+    shuffle_grades=False,
+)
 
 
 def votes(*counts):
@@ -69,43 +80,3 @@ def test_too_few_groups_and_regrouped_cases_are_refused():
     split(votes(9, 9), ledger := {})
     with pytest.raises(UserError, match="groups have changed"):
         split(votes(9, 9).assign(group=["x", "y", "z"] * 6), ledger)
-
-
-def boxes(cases, rare=""):
-    rows = [(case, frame, "bipolar" if case in rare and frame else "hook") for case in cases for frame in range(10)]
-    return pd.DataFrame(rows, columns=["case", "frame", "tool"])
-
-
-def holdout(table, kind="operation", **changes):
-    return table.assign(
-        part=holdout_split(table, HoldoutParams(**{"seed": 0, "val": 0.2, "test": 0.2, "fps": 1} | changes), kind)
-    )
-
-
-def test_holdout_takes_named_cases_and_shares():
-    parts = holdout(boxes("abcdefghij"), test=["a"]).groupby("case")["part"].first()
-    assert parts["a"] == "test" and parts.value_counts().to_dict() == {"train": 7, "val": 2, "test": 1}
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_no_operation_is_on_both_sides_and_a_rare_tool_is(seed):
-    table = holdout(boxes("abcdefghij", rare="cfh"), seed=seed)
-    assert (table.groupby("case")["part"].nunique() == 1).all()
-    assert {"train", "test"} <= set(table.loc[table["tool"] == "bipolar", "part"])
-
-
-def test_folds_test_every_operation_once_and_the_papers_split_mixes_them():
-    table = boxes("abcdefghij")
-    tested = [set(holdout(table, f"fold_{fold}_of_4").query("part == 'test'")["case"]) for fold in (1, 2, 3, 4)]
-    assert sorted(case for cases in tested for case in cases) == list("abcdefghij")
-    by_frame = holdout(table, "frame")
-    assert by_frame["part"].value_counts().to_dict() == {"train": 70, "val": 15, "test": 15}
-    assert by_frame.groupby("case")["part"].nunique().max() > 1
-
-
-@pytest.mark.parametrize(
-    ("cases", "val", "message"), [("abc", ["a"], "twice"), ("abc", ["z"], "names z"), ("ab", 0.2, "too few")]
-)
-def test_impossible_holdouts_are_refused(cases, val, message):
-    with pytest.raises(UserError, match=message):
-        holdout(boxes(cases), val=val, test=["a"])

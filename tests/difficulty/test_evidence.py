@@ -6,12 +6,13 @@ from scipy.special import expit, softmax
 
 from lapbench.data.cases import read_cases
 from lapbench.difficulty import ordinal
+from lapbench.difficulty.calibration import calibrate
 from lapbench.difficulty.evidence import Accumulator
-from lapbench.difficulty.evidence_training import calibrate, fit_evidence, predictor
+from lapbench.difficulty.evidence_training import fit_evidence, predictor
 from lapbench.difficulty.folds import Fold
 from lapbench.difficulty.footage import Footage
 from lapbench.difficulty.pooled import fit_pooled, pool
-from lapbench.difficulty.settings import BackboneParams, EvidenceParams, FramesParams
+from lapbench.difficulty.settings import BackboneParams, EvidenceParams, FramesParams, PooledParams
 from lapbench.difficulty.variables import describe, standardise
 
 CASES, RANKS = [str(number) for number in range(150)], np.arange(150) % 3
@@ -89,11 +90,11 @@ def test_calibration_finds_how_overconfident_a_model_is():
     rng = np.random.default_rng(0)
     logits = rng.standard_normal((5000, 1, 4))
     ranks = (logits + rng.gumbel(size=logits.shape)).argmax(-1)[:, 0]
-    assert calibrate(softmax(2 * logits, -1), ranks) == pytest.approx(2, rel=0.08)
+    assert calibrate(softmax(2 * logits, -1), ranks, 0.4) == pytest.approx(2, rel=0.08)
 
 
 @pytest.mark.parametrize(("control", "least"), [("max_pool", 0.95), ("linear", 0.6)])
-def test_the_pooled_controls_learn_what_has_been_seen(footage, control, least):
+def test_the_pooled_controls_learn_what_has_been_seen(params, footage, control, least):
     pooled = {case: pool(clip, 20, control) for case, clip in zip(CASES, footage.clips(CASES), strict=True)}
-    right = accuracy(fit_pooled(pooled, FOLD, 3, control))
+    right = accuracy(fit_pooled(pooled, FOLD, 3, control, params.read("pooled", PooledParams), 0))
     assert right[0] < 0.5 and right[-1] > least

@@ -6,8 +6,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 from lapbench.difficulty import metrics
-from lapbench.difficulty.controls import blind_controls, human_scores
+from lapbench.difficulty.controls import blind_controls
 from lapbench.difficulty.predictions import Predictions
+from lapbench.difficulty.raters import human_scores
 
 
 def answers(*grades, confidence=1.0):

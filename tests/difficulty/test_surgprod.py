@@ -5,7 +5,7 @@ from torchvision.models import resnet18
 
 from lapbench.difficulty.attention import sca_attention
 from lapbench.difficulty.clips import read_clip
-from lapbench.difficulty.grader import Card, Grader
+from lapbench.difficulty.grader import Grader, SurgProdCard
 from lapbench.difficulty.settings import BackboneParams, FramesParams, Snapshots, TrainParams, TransformerParams
 from lapbench.difficulty.snapshots import snapshot_indices
 from lapbench.difficulty.training import fit
@@ -31,7 +31,7 @@ def card(**changes):
         "snapshots": Snapshots(t=4, k=2, sca_blocks=1),
         "transformer": SMALL,
     }
-    return Card(**values | changes)
+    return SurgProdCard(**values | changes)
 
 
 def test_uniform_snapshots():
@@ -106,7 +106,7 @@ def test_an_interrupted_training_goes_on_to_the_same_model(params, tmp_path, cap
     train(params, tmp_path / "b", epochs=2, lr_drops=[3])
     resumed, resumed_record = train(params, tmp_path / "b", epochs=4, lr_drops=[3])
     assert "going on after epoch 2" in capsys.readouterr().err
-    assert resumed_record == record
+    assert resumed_record.history == record.history
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
 
 

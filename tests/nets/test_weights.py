@@ -93,9 +93,8 @@ def test_videomae_layout_gives_what_transformers_gives(tmp_path):
 
 
 @pytest.mark.parametrize("name", [*REGISTRY, "convnext_atto"])
-def test_every_backbone_gives_a_grid_of_tokens_for_each_frame(name, monkeypatch):
-    monkeypatch.setattr("lapbench.difficulty.backbone.BATCH", 2)
-    network = Backbone(BackboneParams(name=name, weights=None, grid=2), pretrained=False)
+def test_every_backbone_gives_a_grid_of_tokens_for_each_frame(name):
+    network = Backbone(BackboneParams(name=name, weights=None, grid=2, batch=2), pretrained=False)
     tokens = encode(network, pictures(2, 64).numpy(), Hardware("cpu", False))
     assert tokens.shape == (2, 4, network.channels(64)) and np.isfinite(tokens).all()
 

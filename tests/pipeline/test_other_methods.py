@@ -45,7 +45,7 @@ def study(new_study, tmp_path_factory):
             "spy": {"source": "plugins.spy:Spy", "options": {}},
         },
         variables=["crp_mg_l"],
-        phantom={"cases": 24, "tracked_cases": 0, "duration_s": [11, 12], "finding_onset_s": [2, 8]},
+        phantom={"cases": 24, "tracked_cases": 0, "duration_s": [13, 14], "finding_onset_s": [2, 8]},
         frames={"size": 64, "w_max": 2},
         split={"min_cases": 4, "repeats": 1, "folds": 3, "group_by": "surgeon"},
         model={"variants": ["gl_sca"]},
@@ -65,7 +65,8 @@ def test_every_row_is_in_both_tables(study):
     for design in ("test", "cv"):
         table = pd.read_csv(study.root / f"reports/tables/difficulty_nassar_{design}.csv", index_col="Method")
         assert table.loc[["redness (class)", "spy (class)", "Evidence model"], "QWK low"].notna().all()
-        assert table.loc["resnet10t (GL-SCA)", "τ"] == 0.5 and table.loc["SurgPrOD (GL-SCA)", "Memory (MB)"] > 0
+        assert table.loc["resnet10t (GL-SCA), reduced", "τ"] == 0.5
+        assert table.loc["SurgPrOD (GL-SCA), reduced", "Memory (MB)"] > 0
         assert table.loc["EndoViT (GL-SCA). Not run: its weights could not be downloaded"].drop("Data").isna().all()
 
 

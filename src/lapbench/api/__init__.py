@@ -5,13 +5,14 @@ A mistake in the input raises `lapbench.UserError`.
 
 from lapbench.api.data import check, convert
 from lapbench.api.footage import analyze, export, read_frames
-from lapbench.api.grades import score_grades
+from lapbench.api.grades import activity, score_grades, watch
 from lapbench.api.instruments import apm, detect, track
 from lapbench.api.reviews import labels, review
 from lapbench.api.scores import score_boxes, score_tracks
 from lapbench.api.studies import experiments, init, prune
 
 __all__ = [
+    "activity",
     "analyze",
     "apm",
     "check",
@@ -28,4 +29,5 @@ __all__ = [
     "score_grades",
     "score_tracks",
     "track",
+    "watch",
 ]

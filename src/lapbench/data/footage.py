@@ -67,7 +67,6 @@ def _read_tables(
     """A named cases table replaces the folders' own. Named intervals add to theirs, as excluded time always is."""
     named = Context.read(cases, intervals, variables, with_trainees=with_trainees)
     given = [file for file in (cases, intervals) if file]
-    paths = [path for path in paths if path.exists()]
     for path in filter(Path.is_dir, paths):
         refuse_misnamed(path, given)
     within = {plain_path(folder): folder for path in paths for folder in _folders_within(path)}
@@ -137,6 +136,15 @@ def open_footage(
     if problems is None:
         noted.raise_any()
     return GivenFootage(recordings, context)
+
+
+def context_of_live(
+    file: Path | None, case: str, cases: Path | None, intervals: Path | None, variables: Sequence[str]
+) -> Context:
+    """What the named tables, and those around a `file` that may not exist yet, say of an operation that is going on."""
+    tables = _read_tables([file] if file else [], cases, intervals, variables, with_trainees=False)
+    _announce(tables, [case])
+    return tables.of_cases({case: file}, all_footage=False)
 
 
 def _refuse_lone_part(path: Path, found: Mapping[str, Recording], tables: _Tables) -> None:

@@ -19,6 +19,7 @@ from lapbench.data.context import Context
 from lapbench.data.crosscheck import check_boxes, check_ratings, matched
 from lapbench.data.formats.registry import has_boxes
 from lapbench.data.identity import Footage, catalog_entries, survey_all
+from lapbench.data.records import Records, RecordsWanted
 from lapbench.data.register import Register
 from lapbench.data.sources import DataParams, Source, find_sources
 from lapbench.data.table_files import label_file, other_tables, refuse_misnamed
@@ -32,6 +33,7 @@ class Wanted:
     tools: Sequence[str] | None
     variables: Sequence[str]
     group_by: str | None
+    records: RecordsWanted = field(default_factory=RecordsWanted)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Inventory:
     notes: list[str]
     """These go into the report, so they name no file and no case."""
     account: Account
+    records: Records
 
     @property
     def labelled(self) -> Catalog:
@@ -173,7 +176,7 @@ def _notes(tables: Sequence[FolderTables], cases: Collection[str], folder: Path,
     ungraded = set(cases) - set(ratings.loc[used, "case"])
     if len(ratings) and ungraded:
         notes.append(f"{len(ungraded)} of {len(cases)} recordings have no grade.")
-    if not wanted.grades:
+    if not (wanted.grades or wanted.records.scales):
         has_grades = any(each.grades_file for each in tables)
         why = "scales in params.yaml is empty" if has_grades else "the study has no grades"
         notes.append(f"The difficulty stages are skipped: {why}.")
@@ -197,7 +200,8 @@ def take_inventory(
     if not folder.is_dir():
         raise UserError(f"{folder}: the data folder does not exist")
     account = Account()
-    sources = find_sources(folder, data, problems)
+    records = Records.read(folder, data.format == "cholec80", wanted.records, problems)
+    sources = find_sources(folder, data, problems) if records.uses_frames or wanted.tools else []
     folders = dict.fromkeys([folder, *(source.folder for source in sources)])
     tables = {each: _read_tables(each, wanted, account, problems) for each in folders}
     found: list[Footage] = []
@@ -209,7 +213,8 @@ def take_inventory(
         found += source_footage
 
     footage = _by_study_name(found)
-    matched_tables = [_matched_tables(tables[folder], {name: name for name in footage}, wanted, problems)]
+    unfilmed = records.without_footage(footage)
+    matched_tables = [_matched_tables(tables[folder], {name: name for name in [*footage, *unfilmed]}, wanted, problems)]
     boxes = []
     for source in sources:
         study_names = {each.name: name for name, each in footage.items() if each.source is source}
@@ -220,31 +225,35 @@ def take_inventory(
     context = Context.joined([each.context for each in matched_tables])
     ratings = _used_ratings(matched_tables, folder, wanted, problems)
     if len(ratings):
-        account.left_out(folder, "recordings with no grade", sorted(set(footage) - set(ratings["case"])))
+        account.left_out(folder, "recordings with no grade", sorted({*footage, *unfilmed} - set(ratings["case"])))
 
     surveys = survey_all(footage, cache, problems)
+    entries = catalog_entries(footage, surveys, folder, context, register or Register(), problems)
     catalog = Catalog(
         stills_fps=data.stills_fps,
-        cases=catalog_entries(footage, surveys, folder, context, register or Register(), problems),
+        cases=entries | records.entries(unfilmed, context, data.format == "cholec80", problems),
         absent_sources=sorted(set(data.sources) - {source.name for source in sources}),
     )
+    records = records.completed(catalog, wanted.variables, account, problems)
+    ratings = records.with_outcomes(_published(ratings, catalog, grade_table.COLUMNS), catalog, problems)
     graded = _graded(catalog, set(), context, wanted)
     with problems.gather():
-        graded = _graded(catalog, set(ratings["case"]), context, wanted)
-    notes = _notes(matched_tables, footage, folder, wanted)
+        graded = _graded(catalog, {catalog.cases[case].name for case in ratings["case"]}, context, wanted)
+    notes = _notes(matched_tables, [*footage, *unfilmed], folder, wanted)
     damaged = [surveyed for surveyed in surveys.values() if surveyed.damage]
     if damaged:
         notes.append(f"{len(damaged)} recordings have damaged stretches, which are not measured.")
     account.lines += [line for surveyed in damaged for line in surveyed.damage]
-    for source in sources:
-        account.settle(source.folder, without_outputs(files_in(source.folder)))
+    for read_folder in [source.folder for source in sources] or [folder]:
+        account.settle(read_folder, without_outputs(files_in(read_folder)))
     notes += [f"The data folder does not hold the source {name}." for name in catalog.absent_sources]
     return Inventory(
         catalog=catalog,
-        ratings=_published(ratings, catalog, grade_table.COLUMNS),
+        ratings=ratings,
         boxes=_published(_stacked(boxes, box_table.COLUMNS), catalog, box_table.KEY),
         graded=graded,
         takeovers=_published(context.intervals.query("kind == 'takeover'"), catalog, ["case", "start_s"]),
         notes=notes,
         account=account,
+        records=records,
     )

@@ -1,19 +1,20 @@
 """Splits into training, validation and test. The unit is always the operation, or a group of operations."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
-from lapbench.core.errors import UserError, some
+from lapbench.core.errors import UserError
 from lapbench.core.files import digest
 from lapbench.core.params import Section
+from lapbench.data.outcomes import Length, Number, Outcome, cuts_of, graded_by_training_cases, grades_of
+from lapbench.data.split_lists import listed_split
+from lapbench.data.votes import Ties, vote
 
 PARTS = ("train", "val", "test")
-# The APM paper's 70/15/15.
-PAPER_CUTS = (0.7, 0.85)
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Ledger = dict[str, dict[str, int]]
@@ -28,6 +29,8 @@ class SplitParams(Section):
     repeats: NonNegativeInt
     folds: Annotated[int, Field(ge=len(PARTS))]
     group_by: str | None
+    lists: str | None
+    ties: Ties
     shuffle_grades: bool
 
     @model_validator(mode="after")
@@ -37,28 +40,22 @@ class SplitParams(Section):
         return self
 
 
-Part = Share | Annotated[list[str], Field(min_length=1)] | Literal["published"]
-Holdouts = list[Annotated[str, Field(pattern=r"^(operation|frame|fold_[1-9]\d*_of_[1-9]\d*)$")]]
-
-
-class HoldoutParams(Section):
-    seed: int
-    val: Part
-    test: Part
-    fps: PositiveFloat
-
-
 def deal(counts: pd.DataFrame, shares: Sequence[float], salt: object, fixed: Mapping[str, int]) -> dict[str, int]:
     """The pile of each unit, given its count of each kind. A unit goes where its kinds are most lacking."""
-    own = dict(zip(counts.index, counts.to_numpy(float), strict=True))
+    kinds_of = dict(zip(counts.index, counts.to_numpy(float), strict=True))
     wanted = np.outer(shares, counts.sum())
-    held, piles = np.zeros_like(wanted), {}
-    for unit in sorted(own, key=lambda unit: (unit not in fixed, digest(salt, unit))):
+    held = np.zeros_like(wanted)
+    is_open = np.array(shares) > 0
+    piles = {}
+    # Fixed units come first, and the others in an order that their names and the salt decide.
+    for unit in sorted(kinds_of, key=lambda unit: (unit not in fixed, digest(salt, unit))):
+        kinds = kinds_of[unit]
         lack = (wanted - held).round(9)
-        new_kinds = (held == 0) @ (own[unit] > 0).astype(int)
-        need = list(zip(np.array(shares) > 0, new_kinds, lack @ own[unit], lack.sum(1), strict=True))
+        new_kinds = (held == 0) @ (kinds > 0).astype(int)
+        # Piles are compared on these in turn: open at all, kinds that it has none of, lack of these kinds, any lack.
+        need = list(zip(is_open, new_kinds, lack @ kinds, lack.sum(1), strict=True))
         piles[unit] = fixed.get(unit, need.index(max(need)))
-        held[piles[unit]] += own[unit]
+        held[piles[unit]] += kinds
     return piles
 
 
@@ -79,11 +76,23 @@ def _piles(cases: pd.DataFrame, shares: Sequence[float], how: str, ledger: Ledge
     return piles
 
 
-def stratified_split(votes: pd.DataFrame, params: SplitParams, scale: str, ledger: Ledger) -> pd.DataFrame:
+def _folds(cases: pd.DataFrame, piles: pd.Series, repeat: int) -> list[pd.DataFrame]:
+    """One repeat of cross-validation, in which the fold after the test fold validates."""
+    count = piles.nunique()
+    tables = []
+    for fold in range(count):
+        part = piles.map({fold: "test", (fold + 1) % count: "val"}).fillna("train")
+        tables.append(cases.assign(repeat=repeat, fold=fold + 1, part=part))
+    return tables
+
+
+def stratified_split(
+    votes: pd.DataFrame, params: SplitParams, scale: str, ledger: Ledger, lists: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """Repeats the rows of `votes` (`case, key, group, grade`) for each `repeat` and `fold`, and adds `part`.
 
     Repeat 0 is the single split; there, cases of a grade with fewer than `min_cases` get `rare`, and take no further
-    part. In cross-validation the fold after the test fold validates.
+    part. The user's `lists` give the single split and, if they have folds, the one repeat of cross-validation.
     """
     common = votes.groupby("grade")["case"].transform("size") >= params.min_cases
     cases = votes[common]
@@ -94,63 +103,51 @@ def stratified_split(votes: pd.DataFrame, params: SplitParams, scale: str, ledge
             f"found {counts or 'no case that lasts to the last window'}"
         )
     how = f"seed {params.seed}, by {params.group_by or 'case'}"
-    shares = [1 - params.val - params.test, params.val, params.test]
-    piles = _piles(cases, shares, f"{how}, val {params.val}, test {params.test}", ledger, scale)
-    tables = [votes.assign(repeat=0, fold=0, part=piles.map(PARTS.__getitem__)).fillna({"part": "rare"})]
-    for repeat in range(1, params.repeats + 1):
-        shares = [1 / params.folds] * params.folds
-        piles = _piles(cases, shares, f"{how}, {params.folds} folds, repeat {repeat}", ledger, scale)
-        for fold in range(params.folds):
-            part = piles.map({fold: "test", (fold + 1) % params.folds: "val"}).fillna("train")
-            tables.append(cases.assign(repeat=repeat, fold=fold + 1, part=part))
+    listed_folds = None
+    if lists is None:
+        shares = [1 - params.val - params.test, params.val, params.test]
+        piles = _piles(cases, shares, f"{how}, val {params.val}, test {params.test}", ledger, scale)
+        parts = piles.map(dict(enumerate(PARTS)))
+    else:
+        parts, listed_folds = listed_split(cases, lists, scale)
+    tables = [votes.assign(repeat=0, fold=0, part=parts).fillna({"part": "rare"})]
+    if listed_folds is not None:
+        tables += _folds(cases, listed_folds, repeat=1)
+    else:
+        for repeat in range(1, params.repeats + 1):
+            shares = [1 / params.folds] * params.folds
+            piles = _piles(cases, shares, f"{how}, {params.folds} folds, repeat {repeat}", ledger, scale)
+            tables += _folds(cases, piles, repeat)
     return pd.concat(tables, ignore_index=True).drop(columns=["key", "group"])
 
 
-def shuffle_grades(split: pd.DataFrame, seed: int) -> pd.DataFrame:
+def shuffle_grades(split: pd.DataFrame, seed: int, column: str = "grade") -> pd.DataFrame:
     """A control: gives each case the grade of another in its part of the single split. No method can beat chance."""
     single = split[split["repeat"] == 0].set_index("case")
-    grades = single.groupby("part")["grade"].transform(np.random.default_rng(seed).permutation)
-    return split.assign(grade=split["case"].map(grades), shuffled=True)
+    shuffled = single.groupby("part")[column].transform(np.random.default_rng(seed).permutation)
+    return split.assign(**{column: split["case"].map(shuffled)}, shuffled=True)
 
 
-def _by_operation(boxes: pd.DataFrame, shown: pd.DataFrame, params: HoldoutParams) -> dict[str, int]:
-    named, shares = [], []
-    for pile, value in enumerate((params.val, params.test), 1):
-        if value == "published":
-            if "part" not in boxes:
-                raise UserError("params.yaml: holdout is `published`, but this format of data has no published split")
-            value = sorted(set(boxes.loc[boxes["part"] == PARTS[pile], "case"]))
-        shares.append(value if isinstance(value, float) else len(value) / len(shown))
-        named += [] if isinstance(value, float) else [(case, pile) for case in value]
-    if unknown := sorted({case for case, _ in named} - set(shown.index)):
-        raise UserError(f"params.yaml: holdout names {some(unknown)}, but the cases with boxes are {some(shown.index)}")
-    if len(fixed := dict(named)) < len(named):
-        raise UserError("params.yaml: holdout names a case twice; an operation can be in one part only")
-    # A part that is given by name takes no other case.
-    wanted = np.where(np.isin(range(3), list(fixed.values())), 0, [round(1 - sum(shares), 6), *shares]).clip(0)
-    return deal(shown.drop(list(fixed)), (wanted / (wanted.sum() or 1)).tolist(), params.seed, {}) | fixed
+def split_scale(
+    ratings: pd.DataFrame,
+    cases: pd.DataFrame,
+    params: SplitParams,
+    scale: str,
+    ledger: Ledger,
+    lists: pd.DataFrame,
+    outcome: Outcome | None,
+) -> pd.DataFrame:
+    """From one scale's ratings to its split. `cases` has `case, video, key, group`.
 
-
-def holdout_split(boxes: pd.DataFrame, params: HoldoutParams, kind: str = "operation") -> pd.Series:
-    """Each row's part. Operations are dealt so that every part has every tool, as far as they allow.
-
-    `frame` deals single frames as the APM paper does. `fold_2_of_4` is one fold of a cross-validation by operation.
+    A number's classes over all cases serve only to spread the cases evenly. Its grades come from each fold's own.
     """
-    if kind == "frame":
-        frames = boxes.groupby(["case", "frame"]).ngroup()
-        drawn = np.random.default_rng(params.seed).permutation(frames.nunique())[frames] / frames.nunique()
-        return pd.Series(np.array(PARTS)[np.searchsorted(PAPER_CUTS, drawn, "right")], boxes.index)
-    shown = pd.crosstab(boxes["case"], boxes["tool"].fillna("")).clip(upper=1)
-    if kind == "operation":
-        piles = _by_operation(boxes, shown, params)
+    number = outcome if isinstance(outcome, Number | Length) else None
+    if number and len(ratings):
+        classes = grades_of(ratings["value"], cuts_of(ratings["value"], number.classes))
+        votes = ratings[["case", "value"]].assign(grade=classes, majority=True).sort_values("case")
     else:
-        fold, folds = map(int, kind.split("_")[1::2])
-        dealt = deal(shown, [1 / folds] * folds, params.seed, {})
-        piles = {case: {fold - 1: 2, fold % folds: 1}.get(pile, 0) for case, pile in dealt.items()}
-    # With nothing left to train on, a detector can still be taken as it is.
-    if not {1, 2} <= set(piles.values()):
-        raise UserError(
-            f"boxes from {len(shown)} operations are too few for the holdout {kind}: training, validation and test "
-            "each need one of their own"
-        )
-    return boxes["case"].map(piles).map(PARTS.__getitem__)
+        votes = vote(ratings, params.ties)
+    split = stratified_split(votes.merge(cases), params, scale, ledger, lists if params.lists else None)
+    if params.shuffle_grades:
+        split = shuffle_grades(split, params.seed, "value" if number else "grade")
+    return graded_by_training_cases(split, number.classes, scale) if number else split

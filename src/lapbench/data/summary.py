@@ -20,7 +20,7 @@ def describe_cases(catalog: Catalog) -> list[str]:
     """A line for each case: which files it is, and what the study calls it."""
     lines = []
     for case, entry in sorted(catalog.cases.items(), key=lambda item: item[1].name):
-        facts = [_footage(entry)]
+        facts = [_footage(entry) if entry.files else "activity, with no footage"]
         if entry.masks:
             facts.append(f"{len(entry.masks)} masks")
         if case != entry.name:

@@ -35,3 +35,17 @@ def vote(ratings: pd.DataFrame, ties: Ties = "even") -> pd.DataFrame:
         has_majority = 2 * grades.value_counts().max() > len(grades)
         votes.append((case, _median(case, grades.tolist(), in_use, ties), has_majority))
     return pd.DataFrame(votes, columns=["case", "grade", "majority"])
+
+
+def by_rater(ratings: pd.DataFrame) -> pd.DataFrame:
+    """One scale's grades, with a row for each case and a column for each rater."""
+    return ratings.pivot(index="case", columns="rater", values="grade")
+
+
+def disagreements(ratings: pd.DataFrame, votes: pd.DataFrame) -> pd.DataFrame:
+    """`case`, a column for each rater, `vote` and `majority`, where the raters differ. The widest come first."""
+    given = by_rater(ratings).astype("Int64")
+    spread = given.max(axis=1) - given.min(axis=1)
+    differing = given.loc[spread[spread > 0].sort_values(ascending=False, kind="stable").index]
+    voted = votes.set_index("case").loc[differing.index]
+    return differing.assign(vote=voted["grade"], majority=voted["majority"]).reset_index()

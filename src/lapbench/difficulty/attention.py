@@ -13,7 +13,8 @@ def sca_attention(grader: Grader, clip: np.ndarray) -> tuple[np.ndarray, np.ndar
     """At the last window: the local snapshots' (k·t,) frame numbers, and the (k·t, grid, grid) share of the last
     block's attention that each place receives, averaged over heads and queries.
     """
-    card, inputs = grader.card, []
+    card = grader.card
+    inputs = []
     block = grader.eval().model.sca[-1]
     assert isinstance(block, nn.TransformerEncoderLayer)
     with block.register_forward_pre_hook(lambda _, given: inputs.append(given[0])):

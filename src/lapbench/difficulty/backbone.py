@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from math import ceil
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d, interpolate
+from torch.nn.functional import interpolate
 
 from lapbench.core.errors import UserError
 from lapbench.core.files import Cache, digest, digest_files
@@ -19,11 +20,23 @@ from lapbench.nets.registry import look_up
 from lapbench.nets.videomae import VideoMAE
 from lapbench.nets.weights import fetch, load_pretrained
 
-BATCH = 32
+
+def pool_to_grid(maps: Tensor, grid: int) -> Tensor:
+    """(..., height, width) to (..., grid, grid), as adaptive average pooling does.
+
+    torch's own fails on Apple's GPUs unless the grid divides the map, and 4 does not divide 7.
+    """
+    for axis in (-2, -1):
+        size = maps.shape[axis]
+        spans = [(cell * size // grid, ceil((cell + 1) * size / grid)) for cell in range(grid)]
+        maps = torch.stack([maps.narrow(axis, start, end - start).mean(axis) for start, end in spans], axis)
+    return maps
 
 
 def weights_of(params: BackboneParams) -> Path:
-    if source := params.weights or look_up(params.name).source:
+    """The file of the backbone's weights, which is downloaded on first use."""
+    source = params.weights or look_up(params.name).source
+    if source:
         return fetch(source)
     raise UserError(f"params.yaml: timm has no weights for {params.name}; give their path as weights")
 
@@ -35,17 +48,29 @@ class Backbone(nn.Module):
     def __init__(self, params: BackboneParams, *, pretrained: bool = True) -> None:
         super().__init__()
         record = look_up(params.name)
-        self.network, self.size, self.grid = record.build(), record.size, params.grid
+        self.network = record.build()
+        self.size = record.size
+        self.grid = params.grid
+        self.batch = params.batch
         if pretrained:
             load_pretrained(self.network, weights_of(params))
-        if not isinstance(self.network, VideoMAE):
-            self.network.to(memory_format=torch.channels_last)
+        self._lay_out(Hardware("cpu", bf16=False).memory_format)
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(getattr(record, name)))
+
+    def _lay_out(self, memory_format: torch.memory_format) -> None:
+        self.memory_format = memory_format
+        if not isinstance(self.network, VideoMAE):
+            self.network.to(memory_format=memory_format)  # type: ignore[call-overload]
 
     def forward(self, frames: Tensor) -> Tensor:
         """(..., t, size, size, 3) uint8 to (..., t, grid², channels). Only a video model joins the t frames."""
         images = ((frames.flatten(0, -4) - self.mean) / self.std).permute(0, 3, 1, 2)
+        wanted_format = Hardware(frames.device.type, bf16=False).memory_format
+        if wanted_format != self.memory_format:
+            self._lay_out(wanted_format)
+        if wanted_format == torch.contiguous_format:
+            images = images.contiguous()
         if self.size not in (None, images.shape[-1]):
             images = interpolate(images, self.size, mode="bilinear", antialias=True)
         if isinstance(self.network, VideoMAE):
@@ -53,11 +78,12 @@ class Backbone(nn.Module):
         else:
             forward = self.network.forward_intermediates
             (maps,) = forward(images, indices=1, norm=True, intermediates_only=True)  # type: ignore[operator]
-        tokens = adaptive_avg_pool2d(maps.float(), self.grid).flatten(2).transpose(1, 2)
+        tokens = pool_to_grid(maps.float(), self.grid).flatten(2).transpose(1, 2)
         return tokens.unflatten(0, frames.shape[:-3])
 
     @torch.inference_mode()
     def channels(self, size: int) -> int:
+        """Of a token, for frames of this size."""
         return int(self.eval()(torch.zeros(1, size, size, 3, device=self.mean.device)).shape[-1])
 
 
@@ -66,10 +92,10 @@ def encode(backbone: Backbone, clip: np.ndarray, hardware: Hardware) -> np.ndarr
     """A clip's tokens, (frames, grid², channels) float16. Each frame is encoded alone."""
     backbone.eval().to(hardware.device)
     tokens = []
-    for start in range(0, max(len(clip), 1), BATCH):
-        frames = clip[start : start + BATCH]
+    for start in range(0, max(len(clip), 1), backbone.batch):
+        frames = clip[start : start + backbone.batch]
         # Rounding depends on the batch's size, and how long the video goes on must not change a frame's tokens.
-        batch = np.zeros((BATCH, 1, *clip.shape[1:]), np.uint8)
+        batch = np.zeros((backbone.batch, 1, *clip.shape[1:]), np.uint8)
         batch[: len(frames), 0] = frames
         with hardware.autocast():
             encoded = backbone(torch.from_numpy(batch).to(hardware.device))
@@ -79,8 +105,19 @@ def encode(backbone: Backbone, clip: np.ndarray, hardware: Hardware) -> np.ndarr
 
 def token_keys(keys: Mapping[str, str], params: BackboneParams, hardware: Hardware, cache: Cache) -> dict[str, str]:
     """What each case's tokens depend on, given what its frames do."""
-    method = (cache.code, params, digest_files([weights_of(params)]), hardware)
+    method = (cache.code, params, weights_digest(params), hardware)
     return {case: digest(method, key) for case, key in keys.items()}
+
+
+@lru_cache(4)
+def _digest(path: Path, changed_ns: int) -> str:
+    return digest_files([path])
+
+
+def weights_digest(params: BackboneParams) -> str:
+    """A hash of the file that is behind the backbone's weights now."""
+    path = weights_of(params)
+    return _digest(path, path.stat().st_ctime_ns)
 
 
 @lru_cache(1)
@@ -98,7 +135,8 @@ def cached_tokens(
 ) -> dict[str, Path]:
     """Each case's file in the cache that holds its tokens."""
 
-    def make(case: str, path: Path, own: RunParams) -> None:
-        np.save(path, encode(load_backbone(params), np.load(frames_folder / f"{case}.npy", mmap_mode="r"), set_up(own)))
+    def make(case: str, path: Path, task_run: RunParams) -> None:
+        clip = np.load(frames_folder / f"{case}.npy", mmap_mode="r")
+        np.save(path, encode(load_backbone(params), clip, set_up(task_run)))
 
     return fill_cache(cache, keys, ".npy", make, run, "Backbone features", network=True)

@@ -1,63 +1,53 @@
-"""What can be scored without looking at the video, and what the raters score."""
+"""What can be scored without looking at the video."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 
-from lapbench.difficulty import metrics
 from lapbench.difficulty.predictions import Predictions
-from lapbench.difficulty.summary import mean_score, summarise
+from lapbench.difficulty.summary import Runs, mean_score, summarise
 
 # The random controls are means over as many seeded draws as make this many cases.
 DRAWN_CASES = 20_000
+DRAWN = ("random", "dice")
+# Certain of a wrong answer, these have no finite log loss.
+CERTAIN = ("majority", "dice", "in_turn")
 
 
-def blind_controls(like: Predictions, known_ranks: np.ndarray, tau: float) -> dict[str, dict[str, Any]]:
-    """The controls' scores on the same cases and windows. The frequencies are those of `known_ranks`."""
-    cases, windows, grades = shape = like.probabilities.shape
-    rng, certain, draws = np.random.default_rng(0), np.eye(grades), range(1 + DRAWN_CASES // cases)
+def blind_runs(like: Predictions, known_ranks: np.ndarray) -> dict[str, Runs]:
+    """Each control's answers on the same cases and windows. The frequencies are those of `known_ranks`."""
+    shape = like.probabilities.shape
+    cases, windows, grades = shape
+    rng = np.random.default_rng(0)
+    certain = np.eye(grades)
+    draws = range(1 + DRAWN_CASES // cases)
     frequencies = np.bincount(known_ranks, minlength=grades) / len(known_ranks)
 
     def runs(answers: Sequence[np.ndarray]) -> list[Predictions]:
         return [replace(like, probabilities=np.broadcast_to(each, shape)) for each in answers]
 
-    # Certain of a wrong answer, they have no finite log loss.
-    unbounded = {"log_loss": None}
     return {
-        "random": {"tau": tau, **mean_score(runs([softmax(rng.standard_normal(shape), -1) for _ in draws]), tau)},
-        "majority": summarise(runs([certain[frequencies.argmax()]]), tau) | unbounded,
-        "frequencies": summarise(runs([frequencies]), tau),
-        "dice": {"tau": tau, **mean_score(runs([certain[rng.integers(grades, size=shape[:2])] for _ in draws]), tau)}
-        | unbounded,
-        "in_turn": summarise(runs([certain[np.arange(windows) % grades]]), tau) | unbounded,
+        "random": runs([softmax(rng.standard_normal(shape), -1) for _ in draws]),
+        "majority": runs([certain[frequencies.argmax()]]),
+        "frequencies": runs([frequencies]),
+        "dice": runs([certain[rng.integers(grades, size=shape[:2])] for _ in draws]),
+        "in_turn": runs([certain[np.arange(windows) % grades]]),
     }
 
 
-def human_scores(ratings: pd.DataFrame, votes: pd.DataFrame) -> dict[str, metrics.Scores]:
-    """Raters against the vote, which includes them, and against each other, on the cases in `votes`."""
-    given = ratings.pivot(index="case", columns="rater", values="grade").reindex(votes["case"])
-    voted = votes.set_index("case")["grade"]
-    if given.notna().sum(axis=1).max() < 2:
-        return {}
+def blind_scores(controls: dict[str, Runs], tau: float) -> dict[str, dict[str, Any]]:
+    """The scores of what `blind_runs` gives. A mean over draws has no interval."""
+    scores: dict[str, dict[str, Any]] = {}
+    for name, runs in controls.items():
+        scores[name] = {"tau": tau, **mean_score(runs, tau)} if name in DRAWN else summarise(runs, tau)
+        if name in CERTAIN:
+            scores[name]["log_loss"] = None
+    return scores
 
-    def agree(pairs: list[tuple[pd.Series, pd.Series]]) -> metrics.Scores:
-        runs = []
-        for first, second in pairs:
-            if len(both := pd.concat([first, second], axis=1).dropna().to_numpy()):
-                # A rater can name a grade that the split dropped as too rare, and it then counts as one more class.
-                grades = np.union1d(voted, both)
-                ranks = np.searchsorted(grades, both)
-                counts = metrics.confusions(ranks[:, 0], ranks[:, 1:], len(grades)).sum(0)
-                runs.append(metrics.plain(metrics.agreement(counts)))
-        return metrics.mean_scores(runs)
 
-    raters = [given[rater] for rater in given]
-    return {
-        "rater_vote": agree([(voted, rater) for rater in raters]),
-        "rater_rater": agree(list(combinations(raters, 2))),
-    }
+def blind_controls(like: Predictions, known_ranks: np.ndarray, tau: float) -> dict[str, dict[str, Any]]:
+    """The controls' scores on the same cases and windows."""
+    return blind_scores(blind_runs(like, known_ranks), tau)

@@ -2,10 +2,11 @@
 
 Each frame is scored for a few learned cues. A cue's level is the highest that its moving average has reached, so a
 finding counts long after it has left the view. The levels add up to one severity, which an ordinal head cuts into
-grades.
+grades. With activity, every second cue lowers the severity: a clipper that has been seen is evidence of ease.
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,9 +19,6 @@ from lapbench.difficulty.reduction import Reduction
 from lapbench.difficulty.settings import EvidenceParams, ModelCard
 from lapbench.difficulty.variables import Variable
 from lapbench.nets.weights import read_checkpoint, write_checkpoint
-
-# At most this many moments are named, this many frames apart, each with this share of the strongest one's weight.
-MOMENTS, APART, WEAKEST_MOMENT = 3, 5, 0.3
 
 
 class EvidenceCard(ModelCard):
@@ -35,20 +33,27 @@ class Accumulator(nn.Module):
 
     def __init__(self, card: EvidenceCard) -> None:
         super().__init__()
-        self.card, params = card, card.params
-        members, places, cues = params.members, card.backbone.grid**2, params.cues
-        self.reduction = Reduction(card.channels, params.components)
-        self.hidden = nn.Parameter(
-            0.5 * torch.randn(params.components, members * params.width) / params.components**0.5
-        )
-        self.place = nn.Parameter(torch.zeros(places, members * params.width))
+        self.card = card
+        params = card.params
+        members = params.members
+        self.reduction = Reduction(card.frame_channels, params.components, len(card.signals))
+        inputs = self.reduction.width
+        self.hidden = nn.Parameter(0.5 * torch.randn(inputs, members * params.width) / inputs**0.5)
+        self.place = nn.Parameter(torch.zeros(card.backbone.grid**2, members * params.width))
         self.cue = nn.Parameter(torch.randn(members, params.width, params.cues) / params.width**0.5)
-        self.importance = nn.Parameter(torch.zeros(members, cues))
+        self.importance = nn.Parameter(torch.zeros(members, params.cues))
         self.preoperative = nn.Parameter(torch.zeros(len(card.variables), members))
-        self.cuts = nn.Parameter(torch.tensor([-1.0] + [0.5] * (len(card.grades) - 2)).repeat(members, 1))
+        self.cuts = nn.Parameter(ordinal.initial_cuts(len(card.grades)).repeat(members, 1))
         # Early on, little evidence means little: the severity's offset and gain depend on how much has been seen.
         self.time = nn.Parameter(torch.zeros(2, members, 3))
         self.register_buffer("temperature", torch.ones(()))
+
+    def _cue_weights(self) -> Tensor:
+        """(members, cues, 1)."""
+        weights = softplus(self.importance)
+        if self.card.signals:
+            weights = weights * (-1) ** torch.arange(weights.shape[1])
+        return weights[..., None]
 
     def cues(self, reduced: Tensor) -> Tensor:
         """(batch, frames, places, components) to the moving averages, (batch, members, cues, frames)."""
@@ -62,7 +67,7 @@ class Accumulator(nn.Module):
         """Each member's log probabilities, (batch, members, windows, grades)."""
         frames = self.card.frames
         levels = self.cues(reduced).unflatten(-1, (frames.w_max, -1)).amax(-1).cummax(-1).values
-        severity = (softplus(self.importance)[..., None] * levels).sum(2)
+        severity = (self._cue_weights() * levels).sum(2)
         seen = torch.arange(1, frames.w_max + 1, device=reduced.device) / frames.w_max
         offset, gain = self.time @ torch.stack([torch.ones_like(seen), 2 * (1 - seen), 4 * (1 - seen) ** 4])
         severity = severity + offset + (variables @ self.preoperative)[..., None]
@@ -87,9 +92,10 @@ class Accumulator(nn.Module):
 
     @torch.inference_mode()
     def moments(self, clip: np.ndarray) -> list[list[float]]:
-        """For each window, the times so far that raised the severity most, strongest first."""
-        frames, params = self.card.frames, self.card.params
-        cues = self.cues(self._whole(clip))[0] * softplus(self.importance)[..., None]
+        """For each window, the times so far that moved the severity most, strongest first."""
+        frames = self.card.frames
+        params = self.card.params
+        cues = self.cues(self._whole(clip))[0] * self._cue_weights().abs()
         # A moving average peaks after what raised it.
         lag = params.average_frames // 2
         answers = []
@@ -99,17 +105,25 @@ class Accumulator(nn.Module):
             weight = torch.bincount((frame - lag).clamp(0).ravel(), rise.ravel(), count)
             chosen: list[int] = []
             for at in weight.argsort(descending=True, stable=True).tolist():
-                if weight[at] > WEAKEST_MOMENT * weight.max() and all(abs(at - each) > APART for each in chosen):
+                if weight[at] <= params.weakest_moment * weight.max() or len(chosen) == params.moments:
+                    break
+                if all(abs(at - each) > params.moments_apart_frames for each in chosen):
                     chosen.append(at)
-            answers.append([at / frames.fps for at in chosen[:MOMENTS]])
+            answers.append([at / frames.fps for at in chosen])
         return answers
 
     def save(self, path: Path) -> None:
+        """Writes the card and the weights."""
         write_checkpoint(path, {"card": self.card.model_dump(), "state": self.state_dict()})
 
     @classmethod
     def load(cls, path: Path) -> "Accumulator":
-        checkpoint = read_checkpoint(path)
+        """Reads what `save` wrote."""
+        return cls.from_checkpoint(path, read_checkpoint(path))
+
+    @classmethod
+    def from_checkpoint(cls, path: Path, checkpoint: dict[str, Any]) -> "Accumulator":
+        """From the content of the file at `path`."""
         model = cls(Params(path, checkpoint).read("card", EvidenceCard))
         model.load_state_dict(checkpoint["state"])
         return model

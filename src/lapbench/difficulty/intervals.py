@@ -1,7 +1,7 @@
 """95% intervals from a Bayesian bootstrap over cases, each case with all its windows, seeds and repeats.
 
-With a few dozen cases, a plain bootstrap cannot imagine the mistakes, or the rare grades, that the sample happens to
-lack. So each end of the interval is taken with a little more weight on imagined cases that pull its way: always
+With a few dozen cases, a plain bootstrap cannot show the mistakes, or the rare grades, that the sample happens to
+lack. So each end of the interval is taken with a little more weight on pseudo-cases that pull its way: always
 wrong for one end, always right for the other. For the top-1 of single answers this gives Clopper and Pearson's
 interval.
 """
@@ -14,8 +14,9 @@ from lapbench.difficulty import metrics
 from lapbench.difficulty.predictions import Predictions
 
 DRAWS = 2000
-# In cases. In a difference, an imagined case pulls on both methods, so less does the same.
-IMAGINED, IMAGINED_IN_A_DIFFERENCE = 1.0, 0.75
+# In cases. In a difference, a pseudo-case pulls on both methods, so less does the same.
+PSEUDO_CASES = 1.0
+PSEUDO_CASES_IN_A_DIFFERENCE = 0.75
 # Macro F1 gives a rare grade as much say as a common one, so what the sample lacks matters more.
 FOR_F1 = 2
 
@@ -24,14 +25,14 @@ Intervals = dict[str, list[float] | None]
 
 def _by_case(runs: Sequence[Predictions], cases: np.ndarray, tau: float) -> np.ndarray:
     """(runs, cases, tallies), with zeros for a case that a run lacks."""
-    own = [metrics.tallies(run.truth, run.probabilities, tau) for run in runs]
-    tallies = np.zeros((len(runs), len(cases), own[0].shape[1]))
-    for row, run, values in zip(tallies, runs, own, strict=True):
+    by_run = [metrics.tallies(run.truth, run.probabilities, tau) for run in runs]
+    tallies = np.zeros((len(runs), len(cases), by_run[0].shape[1]))
+    for row, run, values in zip(tallies, runs, by_run, strict=True):
         np.add.at(row, np.searchsorted(cases, run.cases), values)
     return tallies
 
 
-def _imagined(runs: Sequence[Predictions], right: bool) -> np.ndarray:
+def _pseudo_cases(runs: Sequence[Predictions], right: bool) -> np.ndarray:
     """(grades, tallies): a case of each grade. Log loss has no worst value, so the extremes seen stand in."""
     windows, grades = runs[0].probabilities.shape[1:]
     losses = np.concatenate([metrics.log_loss(run.truth, run.probabilities) for run in runs])
@@ -47,14 +48,17 @@ def intervals(terms: Sequence[tuple[float, Sequence[Predictions], float]], draws
     interval; coefficients 1 and −1 give a paired difference. A method's score is its mean over its runs.
     """
     cases = np.unique([case for _, runs, _ in terms for run in runs for case in run.cases])
-    grades, rng = len(terms[0][1][0].grades), np.random.default_rng(0)
+    _, first_runs, _ = terms[0]
+    grades = len(first_runs[0].grades)
+    rng = np.random.default_rng(0)
     weights = rng.standard_exponential((draws, len(cases)))
-    imagined = rng.standard_gamma((IMAGINED if len(terms) == 1 else IMAGINED_IN_A_DIFFERENCE) / grades, (draws, grades))
+    pseudo_cases = PSEUDO_CASES if len(terms) == 1 else PSEUDO_CASES_IN_A_DIFFERENCE
+    pseudo_weights = rng.standard_gamma(pseudo_cases / grades, (draws, grades))
     ends: list[dict[str, np.ndarray]] = [{}, {}]
     for coefficient, runs, tau in terms:
         totals = weights @ _by_case(runs, cases, tau)
         for end, favoured in zip(ends, (coefficient < 0, coefficient > 0), strict=True):
-            pull = imagined @ _imagined(runs, favoured)
+            pull = pseudo_weights @ _pseudo_cases(runs, favoured)
             scores = metrics.from_tallies(totals + pull) | {"f1": metrics.from_tallies(totals + FOR_F1 * pull)["f1"]}
             for name, values in scores.items():
                 end[name] = end.get(name, 0) + coefficient * values.mean(0)

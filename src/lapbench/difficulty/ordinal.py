@@ -5,6 +5,11 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid, pad, softplus
 
 
+def initial_cuts(grades: int) -> Tensor:
+    """(grades − 1,) raw numbers for `thresholds`, from which training starts."""
+    return torch.tensor([-1.0] + [0.5] * (grades - 2))
+
+
 def thresholds(raw: Tensor) -> Tensor:
     """Any (..., grades − 1) numbers to increasing ones."""
     return torch.cat([raw[..., :1], softplus(raw[..., 1:]) + 1e-3], -1).cumsum(-1)

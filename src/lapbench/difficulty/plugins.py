@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Protocol
 
@@ -22,11 +23,13 @@ class Seen:
     frames: np.ndarray
     """(frames, size, size, 3) uint8 RGB."""
     tokens: np.ndarray
-    """(frames, places, channels) float16, from the study's frozen backbone."""
+    """(frames, places, channels) float16, from the study's frozen backbone. Both are empty in a study of activity."""
     variables: Mapping[str, Any]
+    activity: Mapping[str, np.ndarray]
+    """(frames,) for each signal, with NaN where it is unknown."""
 
 
-class Method(Protocol):
+class GradingMethod(Protocol):
     def __init__(self, grades: list[int], seed: int, **options: Any) -> None: ...
 
     def fit(self, train: Sequence[tuple[Seen, int]], val: Sequence[tuple[Seen, int]]) -> None:
@@ -40,16 +43,22 @@ class Method(Protocol):
 class Plugin:
     params: PluginParams
     grades: list[int]
-    frames: Footage
-    tokens: Footage
+    frames_folder: Path
+    footage: Footage
     variables: Mapping[str, Mapping[str, Any]]
 
     def _seen(self, case: str, window: int, copy: bool) -> Seen:
-        count = window * self.frames.frames.per_window
-        arrays = (np.array(each.clips([case])[0][:count], copy=copy) for each in (self.frames, self.tokens))
-        return Seen(window, next(arrays), next(arrays), dict(self.variables.get(case, {})))
+        footage = self.footage
+        count = window * footage.frames.per_window
+        tokens = np.array(footage.clips([case])[0][:count], copy=copy)
+        frames = np.empty((count, 0, 0, 3), np.uint8)
+        if footage.frame_channels:
+            frames = np.array(np.load(self.frames_folder / f"{case}.npy", mmap_mode="r")[:count], copy=copy)
+        activity = dict(zip(footage.signals, tokens[:, 0, footage.frame_channels :].T, strict=True))
+        variables = dict(self.variables.get(case, {}))
+        return Seen(window, frames, tokens[..., : footage.frame_channels], variables, activity)
 
-    def _ask(self, method: Method, case: str, window: int) -> np.ndarray:
+    def _ask(self, method: GradingMethod, case: str, window: int) -> np.ndarray:
         # A copy, since a slice of an array still leads to the rest of it.
         answer = np.array(method.predict(self._seen(case, window, copy=True)), float)
         if answer.shape != (len(self.grades),) or not ((answer >= 0).all() and abs(answer.sum() - 1) < 1e-3):
@@ -57,11 +66,13 @@ class Plugin:
         return answer
 
     def train(self, fold: Fold, seed: int) -> Predict:
+        """Makes the class anew and fits it on one fold."""
         try:
             make = resolve_name(self.params.source)
         except (ImportError, AttributeError, ValueError) as error:
             raise UserError(f"params.yaml: the class {self.params.source} cannot be loaded ({error})") from None
-        method, w_max = make(grades=list(self.grades), seed=seed, **self.params.options), self.frames.frames.w_max
+        method = make(grades=list(self.grades), seed=seed, **self.params.options)
+        w_max = self.footage.frames.w_max
         train, val = (
             [
                 (self._seen(case, w_max, copy=False), self.grades[rank])

@@ -1,4 +1,4 @@
-"""What stands between a frozen backbone's tokens and a model."""
+"""What stands between the tokens and a model: standardising, and principal components."""
 
 from collections.abc import Sequence
 
@@ -8,44 +8,77 @@ from torch import Tensor, nn
 
 from lapbench.core.errors import UserError
 
+# The components are found on a sample of about this many tokens.
 MOST_TOKENS = 30_000
 
 
+def channel_scales(centred: Tensor, signals: int) -> Tensor:
+    """(channels,) factors that standardise (rows, channels), of which the last `signals` are activity.
+
+    A floor under each variance keeps a channel that hardly ever fires from being blown up. The backbone's channels
+    share one floor. Signals have units of their own, so each takes its floor from its own range.
+    """
+    variance = centred.square().mean(0)
+    floor = (0.1 * (centred.amax(0) - centred.amin(0))).square()
+    frame_channels = len(variance) - signals
+    floor[:frame_channels] = 0.1 * variance[:frame_channels].mean()
+    # What never varied in training says nothing, whatever it does later.
+    return torch.where(variance + floor > 1e-12, (variance + floor).rsqrt(), 0)
+
+
+def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The `count` largest variances of (rows, channels), smallest first, and their axes, (channels, count)."""
+    variances, axes = torch.linalg.eigh(torch.atleast_2d(torch.cov(rows.T)).double())
+    return variances[-count:], axes[:, -count:]
+
+
 class Reduction(nn.Module):
-    """Standardises each channel and, with `components`, keeps only the leading principal ones.
+    """Standardises each channel and, with `components`, keeps only the backbone's leading principal ones.
 
     With some fifty training cases, the full tokens let the model tell patients apart and learn their grades by heart.
+    The signals of activity, which follow the backbone's channels, are all kept. An unknown one is set to its mean.
     """
 
     mean: Tensor
     scale: Tensor
     basis: Tensor | None
 
-    def __init__(self, channels: int, components: int | None) -> None:
+    def __init__(self, frame_channels: int, components: int | None, signals: int) -> None:
         super().__init__()
-        if components and components > channels:
-            raise UserError(f"params.yaml: components is more than the backbone's {channels} channels")
-        self.register_buffer("mean", torch.zeros(channels))
-        self.register_buffer("scale", torch.ones(channels))
-        self.register_buffer("basis", torch.eye(channels, components) if components else None)
+        kept = components if frame_channels else None
+        if kept and kept > frame_channels:
+            raise UserError(f"params.yaml: components is more than the backbone's {frame_channels} channels")
+        self.frame_channels = frame_channels
+        self.signals = signals
+        self.width = (kept or frame_channels) + signals
+        self.register_buffer("mean", torch.zeros(frame_channels + signals))
+        self.register_buffer("scale", torch.ones(frame_channels + signals))
+        self.register_buffer("basis", torch.eye(frame_channels, kept) if kept else None)
 
     def fit(self, clips: Sequence[np.ndarray]) -> None:
+        """Sets the means, scales and components from the training cases' (frames, places, channels) tokens."""
         stride = 1 + sum(clip[..., 0].size for clip in clips) // MOST_TOKENS
         tokens = torch.from_numpy(np.concatenate([clip[::stride] for clip in clips])).flatten(0, 1).float()
-        variance, self.mean = torch.var_mean(tokens, dim=0)
-        # The floor keeps channels that hardly ever fire from being blown up.
-        self.scale = (variance + 0.1 * variance.mean() + 1e-12).rsqrt()
+        self.mean = tokens.nanmean(0).nan_to_num()
+        centred = (tokens - self.mean).nan_to_num_()
+        self.scale = channel_scales(centred, self.signals)
         if self.basis is not None:
-            kept = self.basis.shape[1]
-            variances, axes = torch.linalg.eigh(torch.cov((tokens * self.scale).T).double())
-            self.basis = (axes[:, -kept:] * (variances[-kept:].mean() + 1e-12).rsqrt()).float()
+            variances, axes = principal_axes((centred * self.scale)[:, : self.frame_channels], self.basis.shape[1])
+            self.basis = (axes * (variances.mean() + 1e-12).rsqrt()).float()
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """(..., channels) to (..., components)."""
-        tokens = (tokens.float() - self.mean) * self.scale
-        return tokens if self.basis is None else tokens @ self.basis
+        """(..., channels) to (..., width)."""
+        standard = (tokens.float() - self.mean) * self.scale
+        frames, signals = standard.split([self.frame_channels, self.signals], -1)
+        if self.basis is not None:
+            frames = frames @ self.basis
+        return torch.cat([frames, signals.nan_to_num()], -1)
 
+    def looks(self, clips: Sequence[np.ndarray], per_window: int) -> Tensor:
+        """How each patient looks, (cases, places, width): the mean reduced tokens of window 1's second half.
 
-def openings(clips: Sequence[np.ndarray], per_window: int) -> Tensor:
-    """How each patient looks, (cases, places, channels): the mean tokens once the scope is in, in window 1."""
-    return torch.from_numpy(np.stack([clip[per_window // 2 : per_window].mean(0, dtype=np.float32) for clip in clips]))
+        Activity is no part of a patient's looks, so the signals are 0.
+        """
+        means = np.stack([clip[per_window // 2 : per_window].mean(0, dtype=np.float32) for clip in clips])
+        means[..., self.frame_channels :] = np.nan
+        return self(torch.from_numpy(means))

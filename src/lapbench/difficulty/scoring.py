@@ -1,11 +1,14 @@
 """Everything that `lapbench score grades` says of a predictions file."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lapbench.core.errors import UserError
+from lapbench.difficulty.binary import binary_scores
 from lapbench.difficulty.controls import blind_controls
 from lapbench.difficulty.predictions import Predictions, Reference, read_predictions
 from lapbench.difficulty.summary import Runs, contrast, summarise
@@ -26,8 +29,19 @@ def _task(runs: Runs) -> object:
     return truth, runs[0].grades, runs[0].probabilities.shape[1]
 
 
+def _as_table(runs: Runs) -> pd.DataFrame:
+    """Runs on two grades as a predictions table whose grades are 0 and 1."""
+    return pd.DataFrame(
+        {"seed": number, "window": window + 1, "truth": run.truth[case], "p_1": p_yes}
+        for number, run in enumerate(runs)
+        for (case, window), p_yes in np.ndenumerate(run.probabilities[..., 1])
+    )
+
+
 def score_file(path: Path, against: Path | None, reference: Reference | None, tau: float) -> dict[str, dict[str, Any]]:
-    ours, theirs = _groups(path, reference), _groups(against, reference) if against else {}
+    """The scores by scale, with the controls on the same cases and any paired differences from `against`."""
+    ours = _groups(path, reference)
+    theirs = _groups(against, reference) if against else {}
     if len(ours) == len(theirs) == 1 and "" in {*ours, *theirs}:
         theirs = dict(zip(ours, theirs.values(), strict=True))
     results = {}
@@ -40,6 +54,8 @@ def score_file(path: Path, against: Path | None, reference: Reference | None, ta
             "causality": "unchecked",
             "controls": blind_controls(like, trained_on, tau),
         }
+        if len(runs[0].grades) == 2:
+            results[name]["yes_no"] = [asdict(scores) for scores in binary_scores(_as_table(runs), None, yes_grade=1)]
         if against:
             if name not in theirs or _task(theirs[name]) != _task(runs):
                 raise UserError(f"{against}: does not have the scales, cases, true grades and windows of {path}")

@@ -1,5 +1,9 @@
-"""Params of the difficulty stages."""
+"""Params of the difficulty stages.
 
+A field has a default only where checkpoints from before that field must still open: it says how those behave.
+"""
+
+from math import ceil
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,8 +18,10 @@ from pydantic import (
 )
 
 from lapbench.core.params import Fraction, Params, Section
+from lapbench.data.activity import ActivityParams, Inputs, Source
+from lapbench.data.outcomes import Outcomes
 
-Variant = Literal["g", "gl", "gl_sca"]
+Variant = Literal["g", "gl", "gl_sca", "matched"]
 Axis = Literal["t", "k", "sca_blocks"]
 Seeds = Annotated[list[NonNegativeInt], Field(min_length=1), AfterValidator(lambda seeds: list(dict.fromkeys(seeds)))]
 
@@ -26,6 +32,7 @@ class FramesParams(Section):
     size: Annotated[int, Field(ge=32)]
     window_s: PositiveFloat
     w_max: PositiveInt
+    entry_within_s: NonNegativeFloat = 0
 
     @property
     def per_window(self) -> int:
@@ -42,6 +49,7 @@ class BackboneParams(Section):
     name: str
     weights: str | None
     grid: PositiveInt
+    batch: PositiveInt = 32
 
 
 class ModelCard(Section):
@@ -53,6 +61,29 @@ class ModelCard(Section):
     frames: FramesParams
     backbone: BackboneParams
     channels: int
+    """Of a token: the backbone's, if the model takes frames, and then one for each of `signals`."""
+    signals: list[str] = Field(default_factory=list)
+    activity_source: Source | None = None
+    backbone_digest: str | None = None
+    """Of the file of weights that made the tokens."""
+
+    @property
+    def frame_channels(self) -> int:
+        return self.channels - len(self.signals)
+
+    @property
+    def inputs(self) -> str:
+        """What the model takes, in words."""
+        return inputs_in_words(self.frame_channels > 0, self.activity_source if self.signals else None)
+
+
+def inputs_in_words(frames: bool, activity: Source | None) -> str:
+    """Such as `frames and activity (a model's output)`."""
+    whose = {"people": "people's labels", "model": "a model's output"}
+    words = ["frames"] if frames else []
+    if activity:
+        words.append(f"activity ({whose[activity]})")
+    return " and ".join(words)
 
 
 class BaselineParams(Section):
@@ -72,6 +103,10 @@ class Snapshots(Section):
     k: NonNegativeInt
     sca_blocks: NonNegativeInt
 
+    def first_full_window(self, frames: FramesParams) -> int:
+        """The first window at which each snapshot has t different frames. Before it, frames are repeated."""
+        return ceil(self.t * max(self.k, 1) / frames.per_window)
+
 
 class ModelParams(Section):
     variants: Annotated[list[Variant], Field(min_length=1)]
@@ -79,7 +114,10 @@ class ModelParams(Section):
     k: PositiveInt
 
     def snapshots(self, variant: Variant, sca_blocks: int) -> Snapshots:
-        return Snapshots(t=self.t, k=0 if variant == "g" else self.k, sca_blocks=sca_blocks * (variant == "gl_sca"))
+        """A variant's snapshots. `matched` is GL-SCA with the evidence model's means."""
+        if variant == "g":
+            return Snapshots(t=self.t, k=0, sca_blocks=0)
+        return Snapshots(t=self.t, k=self.k, sca_blocks=0 if variant == "gl" else sca_blocks)
 
 
 class TransformerParams(Section):
@@ -106,6 +144,7 @@ class TrainParams(Section):
     lr: PositiveFloat
     weight_decay: NonNegativeFloat
     lr_drops: list[PositiveInt]
+    lr_drop: Fraction
     select_on_es_tau: Fraction | None
     components: PositiveInt | None
     patient_shift: NonNegativeFloat
@@ -128,6 +167,46 @@ class EvidenceParams(Section):
     lr: PositiveFloat
     penalty: NonNegativeFloat
     patient_shift: NonNegativeFloat
+    head_lr_factor: PositiveFloat = 4
+    temperature_prior: PositiveFloat = 0.4
+    moments: PositiveInt = 3
+    moments_apart_frames: NonNegativeInt = 5
+    weakest_moment: Fraction = 0.3
+
+
+class PooledParams(Section):
+    components: Annotated[list[PositiveInt], Field(min_length=1)]
+    penalties: Annotated[list[PositiveFloat], Field(min_length=1)]
+
+
+class RegressionParams(Section):
+    recent_windows: PositiveInt
+    penalties: Annotated[list[PositiveFloat], Field(min_length=1)]
+    length_scales: list[PositiveFloat]
+    coverage: Annotated[float, Field(gt=0, lt=1)]
+
+
+class ScoreParams(Section):
+    tau: Fraction
+    tau_choices: Annotated[list[Fraction], Field(min_length=1)]
+    few_cases: NonNegativeInt
+
+
+class AblationParams(Section):
+    base: Snapshots
+    values: dict[Axis, list[int]]
+
+
+SECTIONS: dict[str, Any] = {
+    "inputs": Inputs,
+    "activity": ActivityParams,
+    "outcomes": Outcomes,
+    "pooled": PooledParams,
+    "regression": RegressionParams,
+    "score": ScoreParams,
+    "ablation": AblationParams,
+}
+"""For `lapbench check`."""
 
 
 def ablation_cells(base: Snapshots, axis: str, values: list[int]) -> dict[int, Snapshots]:

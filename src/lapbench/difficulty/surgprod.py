@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lapbench.core.errors import UserError
+from lapbench.difficulty import ordinal
 from lapbench.difficulty.settings import Snapshots, TransformerParams
 
 
@@ -19,8 +20,16 @@ def _blocks(count: int, width: int, params: TransformerParams) -> nn.Sequential:
 
 
 class SurgPrOD(nn.Module):
+    """With `ordinal_head`, each snapshot gives one severity in place of a logit for each grade."""
+
     def __init__(
-        self, snapshots: Snapshots, params: TransformerParams, places: int, channels: int, grades: int
+        self,
+        snapshots: Snapshots,
+        params: TransformerParams,
+        places: int,
+        channels: int,
+        grades: int,
+        ordinal_head: bool,
     ) -> None:
         super().__init__()
         self.params = params
@@ -38,7 +47,8 @@ class SurgPrOD(nn.Module):
         self.snapshot_position = nn.Parameter(0.02 * torch.randn(snapshots.k, 1, params.width))
         self.norm = nn.LayerNorm(params.width)
         self.dropout = nn.Dropout(params.dropout)
-        self.head = nn.Linear(params.width, grades)
+        self.head = nn.Linear(params.width, 1 if ordinal_head else grades)
+        self.cuts = nn.Parameter(ordinal.initial_cuts(grades)) if ordinal_head else None
 
     def snapshot_logits(self, tokens: Tensor, progress: Tensor) -> Tensor:
         """Tokens (batch, 1 + k, t, places, channels) and w/w_max (batch,) to (batch, 1 + k, grades)."""
@@ -59,6 +69,8 @@ class SurgPrOD(nn.Module):
     def forward(self, tokens: Tensor, progress: Tensor) -> Tensor:
         """Log probabilities, (batch, grades)."""
         logits = self.snapshot_logits(tokens, progress).float()
+        if self.cuts is not None:
+            return ordinal.log_probabilities(logits.mean(1)[:, 0], ordinal.thresholds(self.cuts))
         if self.params.fusion == "logits":
             return logits.mean(1).log_softmax(-1)
         return logits.log_softmax(-1).logsumexp(1) - math.log(logits.shape[1])

@@ -1,7 +1,7 @@
 # Laid under any preset whose data is not the phantom, which is shorter and smaller than an operation.
 detectors: [dinov2]
 frames: {size: 224, window_s: 60}
-backbone: {grid: 4}
+backbone: {grid: 4, batch: 8}
 detector:
   yolo11n: {imgsz: 320, epochs: 40, lr: 0.002, scale: 0.5, flipud: 0.5, mosaic: 1.0}
 detect: {fps: 10, conf: 0.05}

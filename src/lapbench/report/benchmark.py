@@ -10,15 +10,7 @@ import pandas as pd
 
 from lapbench.core.files import write_json, write_text
 from lapbench.report.cohort import cohort_section
-from lapbench.report.difficulty import (
-    DESIGNS,
-    ablation_section,
-    by_window,
-    cases_section,
-    conclusion,
-    label,
-    scale_section,
-)
+from lapbench.report.difficulty import by_window, difficulty_sections, label, opening
 from lapbench.report.instruments import detection_section, errors_section, tracker_label, tracking_section
 from lapbench.report.methods import methods_section
 from lapbench.report.page import ReportSection, write_page
@@ -78,22 +70,10 @@ def _detector_statement(name: str, results: DetectorResults) -> str:
 
 
 def _opening(results: StudyResults) -> list[str]:
-    statements = [conclusion(scale, result) for scale, result in results.difficulty.items()]
+    statements = [line for scale, result in results.difficulty.items() for line in opening(scale, result)]
     statements += [_detector_statement(name, detector) for name, detector in results.detectors.items()]
     marked = [labelled(statement.rstrip("."), results.study["synthetic"]) + "." for statement in statements]
     return marked + results.study["notes"]
-
-
-def _difficulty_sections(results: StudyResults, synthetic: bool) -> list[ReportSection]:
-    sections = [cases_section(results.difficulty, synthetic)]
-    for scale, result in results.difficulty.items():
-        attention = results.attention[scale]
-        sections += [
-            scale_section(scale, result, design, attention, synthetic) for design in DESIGNS if design in result
-        ]
-    if len(results.ablations):
-        sections.append(ablation_section(results.ablations, results.difficulty, synthetic))
-    return sections
 
 
 def _detector_sections(name: str, results: DetectorResults, trust: TrustParams, synthetic: bool) -> list[ReportSection]:
@@ -154,15 +134,15 @@ def _plots(results: StudyResults) -> dict[str, pd.DataFrame]:
 def write_report(out: Path, results: StudyResults, params: Json, trust: TrustParams, provenance: Provenance) -> None:
     """Writes the page with its tables, figures and methods, the plots for DVC, and `validation.json`."""
     synthetic = results.study["synthetic"]
-    sections = _difficulty_sections(results, synthetic) if results.difficulty else []
+    sections = difficulty_sections(results.difficulty, results.attention, results.ablations, synthetic)
     for name, detector in results.detectors.items():
         sections += _detector_sections(name, detector, trust, synthetic)
     sections.append(methods_section(params, results.study))
     for name in ("tables", "figures"):  # DVC expects them, even from a study that has none.
         (out / name).mkdir(parents=True, exist_ok=True)
-    opening = _opening(results)
+    statements = _opening(results)
     write_page(
-        out / "index.html", "lapbench report", opening, sections, synthetic, provenance=provenance, with_files=True
+        out / "index.html", "lapbench report", statements, sections, synthetic, provenance=provenance, with_files=True
     )
 
     for name, rows in _plots(results).items():

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from lapbench.report.figures import COLOURS, WIDTH_IN, confusion_matrix, finish, panels, styles, whole_ticks
+from lapbench.report.grade_names import scale_title
 from lapbench.report.page import Picture
 
 Results = Mapping[str, Any]
@@ -29,10 +30,12 @@ def distributions(counts: pd.DataFrame, synthetic: bool) -> Picture:
 
 
 def curves(name: str, title: str, scores: Results, synthetic: bool) -> Picture:
+    """Top-1 and QWK by window, and reliability."""
     figure, (top1, qwk, reliability) = panels(3, 3.3)
     reliability.plot([0, 1], [0, 1], color="0.7", linewidth=1)
     for (method, each), style in zip(scores.items(), styles(), strict=False):
-        windows, bins = pd.DataFrame(each["by_window"], dtype=float), pd.DataFrame(each["reliability"])
+        windows = pd.DataFrame(each["by_window"], dtype=float)
+        bins = pd.DataFrame(each["reliability"])
         top1.plot(windows["window"], windows["top1"], label=method, **style)
         qwk.plot(windows["window"], windows["qwk"], **style)
         bins = bins[bins["answers"] >= 0.02 * bins["answers"].sum()]
@@ -47,6 +50,7 @@ def curves(name: str, title: str, scores: Results, synthetic: bool) -> Picture:
 
 
 def confusions(name: str, title: str, scores: Results, synthetic: bool) -> Picture:
+    """Each method's confusion matrix."""
     figure, axes = panels(len(scores), 2.2, columns=4)
     for panel, (method, each) in zip(axes, scores.items(), strict=True):
         confusion_matrix(panel, np.array(each["confusion"]), each["grades"], method)
@@ -54,6 +58,7 @@ def confusions(name: str, title: str, scores: Results, synthetic: bool) -> Pictu
 
 
 def timelines(name: str, title: str, answers: Results, synthetic: bool) -> Picture:
+    """For each method, a row for each case: its true grade, and the grade named at each window."""
     figure, axes = panels(len(answers), 2.4, columns=4)
     grades = np.unique([grade for each in answers.values() for grade in (*each["truth"], *np.ravel(each["named"]))])
     colours = colormaps["viridis"](np.linspace(0, 1, len(grades)))
@@ -71,7 +76,10 @@ def timelines(name: str, title: str, answers: Results, synthetic: bool) -> Pictu
 
 
 def attention(name: str, scale: str, result: Results, synthetic: bool) -> Picture:
-    time_s, weights, frames = np.array(result["time_s"]), np.array(result["weights"]), result.get("frames", [])
+    """SCA's attention over time and, where the result has frames, within those that get most."""
+    time_s = np.array(result["time_s"])
+    weights = np.array(result["weights"])
+    frames = result.get("frames", [])
     shares = weights.sum((1, 2))
     figure = Figure((WIDTH_IN, 3.6 if frames else 2.2), layout="constrained")
     grid = figure.add_gridspec(2 if frames else 1, MOST_THUMBNAILS)
@@ -80,7 +88,8 @@ def attention(name: str, scale: str, result: Results, synthetic: bool) -> Pictur
     panel.axhline(1 / len(shares), color="0.6", linewidth=1)
     panel.set(xlabel="frames of the local snapshots (s)", ylabel="share", ylim=(0, None))
     for column, at in enumerate(sorted(np.argsort(-shares)[:MOST_THUMBNAILS]) if frames else []):
-        pixels, panel = np.frombuffer(bytes.fromhex(frames[at]), np.uint8), figure.add_subplot(grid[1, column])
+        pixels = np.frombuffer(bytes.fromhex(frames[at]), np.uint8)
+        panel = figure.add_subplot(grid[1, column])
         panel.imshow(pixels.reshape(round((len(pixels) / 3) ** 0.5), -1, 3), extent=(0, 1, 0, 1))
         shade = np.zeros((*weights[at].shape, 4))
         shade[..., 3] = 0.85 * (1 - weights[at] / weights.max())
@@ -90,16 +99,38 @@ def attention(name: str, scale: str, result: Results, synthetic: bool) -> Pictur
     return finish(figure, name, f"{scale}: SCA's attention in {result['case']}", synthetic)
 
 
+def ablations(cells: pd.DataFrame, axes_titles: Mapping[str, str], score: str, name: str, synthetic: bool) -> Picture:
+    """One panel for each ablated setting, and in it one line with intervals for each scale."""
+    by_axis = cells.groupby("axis", sort=False)
+    figure, axes = panels(len(by_axis), 2.6)
+    for panel, (axis, axis_cells) in zip(axes, by_axis, strict=True):
+        by_scale = axis_cells.groupby("scale", sort=False)
+        step = 0.02 * (np.ptp(axis_cells["value"]) or 1)
+        for number, ((scale, line), style) in enumerate(zip(by_scale, styles(), strict=False)):
+            # The scales stand a little apart, so that their bars do not hide each other.
+            values = line["value"] + step * (number - (len(by_scale) - 1) / 2)
+            ends = np.array([each[score] or [np.nan, np.nan] for each in line["intervals"]])
+            panel.plot(values, line[score].astype(float), label=scale_title(scale), **style)
+            panel.vlines(values, *ends.T, color=style["color"], linewidth=1, alpha=0.6)
+        panel.set(title=axes_titles[axis], ylabel=name)
+        panel.set_ylim(min(0, panel.get_ylim()[0]), 1.02)
+        whole_ticks(panel)
+    axes[0].legend(frameon=False, fontsize=8)
+    return finish(figure, f"ablations_{score}", f"Validation {name}", synthetic)
+
+
 def answer(
-    name: str, title: str, grades: list[int], probabilities: np.ndarray, window_s: float, synthetic: bool
+    name: str, title: str, grades: list[str], probabilities: np.ndarray, ends_s: pd.Series, synthetic: bool
 ) -> Picture:
-    """One case's probabilities as the video goes on."""
+    """One case's (windows, grades) probabilities, at the times in the video where the windows end."""
     figure, (panel,) = panels(1, 2.0)
-    minutes, below = np.arange(1, len(probabilities) + 1) * window_s / 60, np.zeros(len(probabilities))
+    minutes = ends_s.to_numpy() / 60
+    width = 0.9 * (np.diff(minutes).min() if len(minutes) > 1 else minutes[0])
+    below = np.zeros(len(probabilities))
     colours = colormaps["viridis"](np.linspace(0, 1, len(grades)))
     for grade, share, colour in zip(grades, probabilities.T, colours, strict=True):
-        panel.bar(minutes, share, 0.9 * window_s / 60, bottom=below, color=colour, label=f"grade {grade}")
+        panel.bar(minutes, share, width, bottom=below, color=colour, label=grade)
         below = below + share
-    panel.set(xlabel="minutes seen", ylabel="probability", ylim=(0, 1))
+    panel.set(xlabel="minutes of video", ylabel="probability", ylim=(0, 1))
     figure.legend(loc="outside right center", frameon=False, fontsize=8, reverse=True)
     return finish(figure, name, title, synthetic)

@@ -1,53 +1,90 @@
-"""Sections on one case's grades, and on one predictions file."""
+"""Sections on one case's grades and on one predictions file, and the page that `watch` keeps up to date."""
 
+import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lapbench.report import grade_figures
-from lapbench.report.difficulty import FORMATS, SCORES_NOTE, diagnostics, differences_table, label, score_row
-from lapbench.report.page import Section, Table, clock
+from lapbench.report.difficulty import diagnostics, differences_table
+from lapbench.report.grade_names import FORMATS, SCORES_NOTE, Outcome, grade_name, label, scale_title, score_row
+from lapbench.report.page import ReportSection, ReportTable, clock
 
 
 def answer_section(
-    scale: str,
-    method: str,
-    grades: list[int],
-    probabilities: np.ndarray,
-    moments_s: Sequence[Sequence[float]] | None,
-    window_s: float,
-    synthetic: bool,
-) -> Section:
-    rows = pd.DataFrame(probabilities, columns=[f"P(grade {grade})" for grade in grades])
-    formats = dict.fromkeys(rows, ".2f") | {"Likeliest grade": "d"}
-    rows.insert(0, "Likeliest grade", [grades[rank] for rank in probabilities.argmax(1)])
-    rows.insert(0, "Seen up to", [clock(window * window_s) for window in rows.index + 1])
-    if moments_s:
-        rows["Moments behind it"] = [", ".join(map(clock, times)) for times in moments_s]
-    title = f"{scale.title()} grade"
-    text = f"{label(method)}, from the video up to each moment. It can name only the grades it was trained on."
-    picture = grade_figures.answer(f"grade_{scale}", title, grades, probabilities, window_s, synthetic)
-    return Section(title, text, [Table(f"grade_{scale}", title, rows, formats)], [picture], synthetic)
+    scale: str, method: str, inputs: str, outcome: Outcome, answers: pd.DataFrame, synthetic: bool
+) -> ReportSection:
+    """One case on one scale. `answers` has its rows of `grades.csv`, with `moments_s` as lists."""
+    answers = answers.dropna(axis=1, how="all").reset_index(drop=True)
+    grades = sorted(int(column.removeprefix("p_")) for column in answers.filter(regex="^p_"))
+    probabilities = answers[[f"p_{grade}" for grade in grades]].to_numpy()
+    names = [grade_name(grade, outcome) for grade in grades]
+    rows = pd.DataFrame({"Seen up to": answers["time_s"].map(clock), "Likeliest grade": answers["grade"]})
+    formats = {f"P({name})": ".2f" for name in names}
+    rows[list(formats)] = probabilities
+    if outcome:
+        rows["Likeliest grade"] = [grade_name(grade, outcome) for grade in answers["grade"]]
+    else:
+        formats["Likeliest grade"] = "d"
+    if outcome and "estimate" in answers:
+        column = f"Estimate ({outcome['unit']})"
+        rows[[column, f"{column} low", f"{column} high"]] = answers[["estimate", "low", "high"]].to_numpy()
+        formats[column] = ".1f"
+    if answers["moments_s"].map(len).any():
+        rows["Moments behind it"] = [", ".join(map(clock, times)) for times in answers["moments_s"]]
+    title = scale_title(scale) if outcome else f"{scale_title(scale)} grade"
+    text = f"{label(method)}, from the {inputs} up to each moment. It can name only the grades it was trained on."
+    picture = grade_figures.answer(f"grade_{scale}", title, names, probabilities, answers["time_s"], synthetic)
+    return ReportSection(title, text, [ReportTable(f"grade_{scale}", title, rows, formats)], [picture], synthetic)
 
 
-def file_section(scale: str, scores: Mapping[str, Any], synthetic: bool) -> Section:
-    title, ours = scale.title() or "Grades", "file:Predictions"
-    rows = pd.DataFrame([score_row(method, each) for method, each in (scores["controls"] | {ours: scores}).items()])
-    pictures, windows = diagnostics(scale, title, {ours: scores}, synthetic)
-    tables = [Table(f"scores_{scale}", f"{title}, {scores['cases']} cases", rows, FORMATS, SCORES_NOTE)]
-    if "difference" in scores:
-        tables.append(differences_table(f"differences_{scale}", "Minus the other file", {ours: scores["difference"]}))
-    return Section(title, f"Means over {scores['runs']} runs.", [*tables, windows], pictures, synthetic)
-
-
-def last_answers_section(answers: Sequence[Mapping[str, Any]]) -> Section:
+def file_section(scale: str, scores: Mapping[str, Any], synthetic: bool) -> ReportSection:
+    """What `score grades` gives for one scale."""
+    title = scale_title(scale) or "Grades"
+    method = "file:Predictions"
     rows = pd.DataFrame(
-        {"Case": each["case"], "Scale": each["scale"].title(), "Seen up to": clock(each["seen_s"])}
-        | {"Likeliest grade": each["grade"], "Probability": each["probability"]}
+        [score_row(label(name), each) for name, each in (scores["controls"] | {method: scores}).items()]
+    )
+    pictures, windows = diagnostics(scale, title, {label(method): scores}, synthetic)
+    tables = [ReportTable(f"scores_{scale}", f"{title}, {scores['cases']} cases", rows, FORMATS, SCORES_NOTE)]
+    if "difference" in scores:
+        difference = {label(method): scores["difference"]}
+        tables.append(differences_table(f"differences_{scale}", "Minus the other file", difference))
+    return ReportSection(title, f"Means over {scores['runs']} runs.", [*tables, windows], pictures, synthetic)
+
+
+def last_answers_section(answers: Sequence[Mapping[str, Any]]) -> ReportSection:
+    """Each case's last answer on each scale."""
+    rows = pd.DataFrame(
+        {
+            "Case": each["case"],
+            "Scale": scale_title(each["scale"]),
+            "Seen up to": clock(each["seen_s"]),
+            "Likeliest grade": each["name"].removeprefix("grade "),
+            "Probability": each["probability"],
+        }
         for each in answers
     )
-    table = Table("grades", "The grade at the last window", rows, {"Likeliest grade": "d", "Probability": ".2f"})
+    table = ReportTable("grades", "The grade at the last window", rows, {"Probability": ".2f"})
     text = "Each case's page has its grade minute by minute."
-    return Section("Difficulty", text, [table], synthetic=any(each["synthetic"] for each in answers))
+    return ReportSection("Difficulty", text, [table], synthetic=any(each["synthetic"] for each in answers))
+
+
+def watch_page(lines: Sequence[Mapping[str, Any]], outcomes: Mapping[str, Outcome], going_on: bool) -> str:
+    """The HTML for the lines that `watch` has given so far. While it is going on, the page reloads itself."""
+    scales: dict[str, list[dict[str, str]]] = {}
+    for line in lines:
+        outcome = outcomes[line["scale"]]
+        answer = grade_name(line["grade"], outcome).capitalize()
+        if outcome and "estimate" in line:
+            answer += f" (about {line['estimate']:.3g}; {line['low']:.3g} to {line['high']:.3g})"
+        probability = line[f"p_{line['grade']}"]
+        row = {"seen": clock(line["time_s"]), "answer": answer, "probability": f"{probability:.0%}"}
+        scales.setdefault(scale_title(line["scale"]), []).insert(0, row)
+    templates = FileSystemLoader(Path(__file__).parent / "templates")
+    template = Environment(loader=templates, autoescape=True, undefined=StrictUndefined).get_template("watch.html")
+    synthetic = any(line["synthetic"] for line in lines)
+    return template.render(scales=scales, going_on=going_on, synthetic=synthetic, updated=time.strftime("%H:%M:%S"))

@@ -7,18 +7,18 @@ from pydantic import PositiveInt
 
 from lapbench.analysis.doubts import ReviewParams
 from lapbench.core.errors import Problems, UserError
-from lapbench.core.files import Cache, read_json
-from lapbench.core.params import Fraction, Names, Params, RunParams, Section
+from lapbench.core.files import Cache
+from lapbench.core.params import Names, Params, RunParams, Section
 from lapbench.core.progress import say
 from lapbench.data.boxes import Tools
 from lapbench.data.download import Download
 from lapbench.data.grades import Grades, grades_in_use
 from lapbench.data.holdout import HoldoutParams, Holdouts, case_parts
 from lapbench.data.inventory import DataParams, Wanted, take_inventory
+from lapbench.data.records import RecordsWanted
 from lapbench.data.register import Register
-from lapbench.data.splits import SplitParams, stratified_split
+from lapbench.data.splits import SplitParams
 from lapbench.data.summary import describe_cases
-from lapbench.data.votes import vote
 from lapbench.detection.settings import DetectParams
 from lapbench.detection.settings import params_of as detector_params
 from lapbench.difficulty import settings as difficulty
@@ -26,6 +26,7 @@ from lapbench.motion.settings import MotionParams
 from lapbench.phantom.operation import PhantomParams
 from lapbench.report.trust import TrustParams
 from lapbench.scene.status import StatusParams
+from lapbench.study.graded_cases import try_splits
 from lapbench.study.keys import unknown_keys
 from lapbench.study.register_files import register_files
 from lapbench.study.stage import cache_folder, data_folder
@@ -35,17 +36,8 @@ from lapbench.tracking.protocol import TrackingParams
 from lapbench.tracking.registry import read_settings
 
 
-class ScoreParams(Section):
-    tau: Fraction
-
-
 class RunsParams(Section):
     min_frames: PositiveInt | None
-
-
-class AblationParams(Section):
-    base: difficulty.Snapshots
-    values: dict[difficulty.Axis, list[int]]
 
 
 SECTIONS: dict[str, Any] = {
@@ -73,8 +65,7 @@ SECTIONS: dict[str, Any] = {
     "evidence": difficulty.EvidenceParams,
     "baseline": dict[str, difficulty.BaselineParams],
     "plugin": dict[str, difficulty.PluginParams],
-    "score": ScoreParams,
-    "ablation": AblationParams,
+    **difficulty.SECTIONS,
     "tools": Tools,
     "holdout": HoldoutParams,
     "holdouts": Holdouts,
@@ -92,7 +83,7 @@ SECTIONS: dict[str, Any] = {
 # Each name in a list needs its entry in these sections.
 ENTRIES = {
     "downloads": ["download"],
-    "scales": ["grades", "sca_blocks"],
+    "scales": ["sca_blocks"],
     "ablations": ["ablation.values"],
     "baselines": ["baseline"],
     "plugins": ["plugin"],
@@ -113,6 +104,9 @@ def check_params(params: Params, problems: Problems) -> dict[str, Any]:
         for key in (f"{section}.{name}" for name in valid.get(names, []) for section in sections):
             with problems.gather():
                 params.read(key, Any)
+    for scale in set(valid.get("scales", [])) - set(params.values.get("outcomes") or ()):
+        with problems.gather():
+            params.read(f"grades.{scale}", Any)
     for name in valid.get("tracker", []):
         with problems.gather():
             candidates(name, read_settings(params, name), valid.get("tuning", {}).get(name, {}))
@@ -153,9 +147,14 @@ def check_study(workspace: Workspace) -> list[str]:
 
 
 def _check_data(root: Path, folder: Path, valid: dict[str, Any], problems: Problems) -> list[str]:
-    grades = grades_in_use([scale for scale in valid["scales"] if scale in valid["grades"]], valid["grades"])
     tools, split = valid["tools"] if valid["detectors"] else None, valid.get("split")
-    wanted = Wanted(grades, tools, valid.get("variables", []), split and split.group_by)
+    records = RecordsWanted()
+    if {"inputs", "activity", "outcomes"} <= set(valid):
+        lists = split and split.lists
+        records = RecordsWanted(valid["scales"], valid["inputs"], valid["activity"], valid["outcomes"], lists)
+    rated = [scale for scale in valid["scales"] if scale in valid["grades"] and scale not in records.outcomes]
+    grades = grades_in_use(rated, valid["grades"])
+    wanted = Wanted(grades, tools, valid.get("variables", []), split and split.group_by, records)
     found = take_inventory(
         folder,
         valid["data"],
@@ -165,16 +164,8 @@ def _check_data(root: Path, folder: Path, valid: dict[str, Any], problems: Probl
         Register.load(*register_files(root, folder)),
     )
     notes = found.notes
-    for scale, ratings in found.ratings.groupby("scale") if split else []:
-        with problems.gather():
-            ledger = read_json(path) if (path := root / "splits" / f"{scale}.json").exists() else {}
-            votes = vote(ratings).merge(found.graded[["case", "key", "group"]])
-            rare = (
-                stratified_split(votes, valid["split"], scale, ledger).query("part == 'rare'").groupby("grade").size()
-            )
-            notes += [
-                f"{scale}: grade {grade} is too rare to split, with {count} cases." for grade, count in rare.items()
-            ]
+    if split and "frames" in valid:
+        notes += try_splits(root, found, split, valid["frames"], problems)
     for kind in valid.get("holdouts", []) if found.labelled.cases and "holdout" in valid else []:
         if kind != "frame":
             with problems.gather():

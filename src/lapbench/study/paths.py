@@ -31,6 +31,9 @@ CASES = WORK / "data/cases.parquet"
 VARIABLES = WORK / "data/variables.parquet"
 TAKEOVERS = WORK / "data/takeovers.parquet"
 RATINGS = WORK / "data/ratings.parquet"
+ACTIVITY = WORK / "data/activity"
+PHASE_LENGTHS = WORK / "data/phase_lengths.parquet"
+SPLIT_LISTS = WORK / "data/split_lists.parquet"
 BOXES = WORK / "data/boxes.parquet"
 STUDY_SUMMARY = RESULTS / "study.json"
 
@@ -60,11 +63,32 @@ def submission(name: str) -> Path:
 FRAMES = WORK / "frames"
 FEATURES = WORK / "features"
 SHORT_CASES = WORK / "short_cases.json"
+SCOPE_ENTRIES = WORK / "scope_entries.json"
+
+
+def sampled_activity(case: str) -> Path:
+    """The signals at the times of the case's frames."""
+    return FRAMES / f"{case}.activity.npy"
 
 
 def split(scale: str) -> Path:
     """Each case's part in every fold."""
     return WORK / "splits" / f"{scale}.parquet"
+
+
+def shared_split(scale: str) -> Path:
+    """The split for other groups, without the test cases' grades."""
+    return split(scale).with_suffix(".csv")
+
+
+def votes(scale: str) -> Path:
+    """The grade of every rated case, also of those that take no part."""
+    return WORK / "splits" / f"{scale}-votes.parquet"
+
+
+def disagreements(scale: str) -> Path:
+    """The cases on which the raters differ, by video and rater."""
+    return WORK / "splits" / f"{scale}-disagreements.csv"
 
 
 def split_ledger(scale: str) -> Path:
@@ -78,8 +102,9 @@ def predictions(scale: str) -> Path:
 
 
 def grader(scale: str, method: str) -> Path:
-    """The checkpoint of `evidence`, or of a variant of SurgPrOD."""
-    return MODELS / "difficulty" / scale / ("" if method == "evidence" else "surgprod") / f"{method}.pt"
+    """The checkpoint of `evidence`, of `gaussian_process`, or of a variant of SurgPrOD."""
+    folder = {"evidence": "", "gaussian_process": "regression"}.get(method, "surgprod")
+    return MODELS / "difficulty" / scale / folder / f"{method}.pt"
 
 
 def difficulty_result(scale: str) -> Path:

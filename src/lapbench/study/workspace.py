@@ -123,15 +123,6 @@ class Workspace:
             )
         return detector
 
-    def graders(self) -> dict[str, Path]:
-        """For each scale that has been evaluated, the model with the better validation log loss."""
-        graders = {}
-        for scale in self.params.read("scales", Names):
-            if self.root and (self.root / paths.difficulty_result(scale)).exists():
-                best = read_json(self.root / paths.difficulty_result(scale))["best"]
-                graders[scale] = self._made(paths.grader(scale, best))
-        return graders
-
     def tracker_params(self, name: str | None) -> tuple[str, Section]:
         """With no name, the first in params. In a study that has tuned it, with the settings chosen there."""
         from lapbench.tracking.registry import DEFAULT, read_settings
@@ -164,5 +155,5 @@ class Workspace:
         scales = self.params.read("scales", Names)
         if not scales:
             raise UserError(f"{self.params.path}: scales is empty, so the study has no grades to score against")
-        splits = {scale: Splits.load(self._made(paths.split(scale)).parents[2], scale) for scale in scales}
+        splits = {scale: Splits.load(self._made(paths.split(scale))) for scale in scales}
         return Reference(splits, self.params.read("frames.w_max", int))

@@ -13,6 +13,7 @@ from lapbench.core.errors import Problems, UserError, some, suggest
 from lapbench.core.naming import files_in
 from lapbench.core.outputs import without_outputs
 from lapbench.data.boxes import COLUMNS, KEY, OPTIONAL
+from lapbench.data.formats.cholec80 import Cholec80
 from lapbench.data.formats.cholec80_boxes import Cholec80Boxes
 from lapbench.data.formats.cholec80_roboflow import Cholec80Roboflow
 from lapbench.data.formats.cholectrack20 import CholecTrack20
@@ -43,6 +44,7 @@ FORMATS: dict[str, LabelFormat] = {
         MotChallenge(),
         DeepLabCut(),
         M2cai16(),
+        Cholec80(),
         Cholec80Boxes(),
         Cholec80Roboflow(),
         CholecTrack20(),
