@@ -377,6 +377,7 @@ stages:
       - work/holdout/${item.detector}/operation/parts.json
       - work/detections/${item.detector}.parquet
       - work/inputs/tracker
+      - plugins
       - work/code/track.json
     outs:
       - work/tracks/${item.detector}/${item.tracker}.parquet

@@ -258,12 +258,17 @@ tracker:
     stay_bonus: 1.0           # log odds for a tool that was in view a moment ago; higher switches less
     jump_share: 0.0001        # of boxes that jump anywhere; higher trusts continuity less
     hypotheses: 16            # assignments kept in the search; more is slower and surer
-  botsort: {buffer_s: 1, high_score: 0.5, low_score: 0.1, match_limit: 0.8, camera: ecc}
-  bytetrack: {buffer_s: 1, high_score: 0.45, low_score: 0.1, match_limit: 0.8}
+  botsort:
+    buffer_s: 1               # a lost track is kept this long; higher bridges longer gaps
+    high_score: 0.5           # a box from this score up may start a track; higher starts fewer
+    low_score: 0.1            # a weaker box, down to this score, may only continue one
+    match_limit: 0.8          # the largest 1 − IoU of a match; higher links boxes that moved further
+    camera: ecc               # how the camera's motion is made up for: ecc, sof or null
+  bytetrack: {buffer_s: 1, high_score: 0.45, low_score: 0.1, match_limit: 0.8}   # as for botsort
   unitrack:
-    buffer_s: 1
-    high_score: 0.5
-    match_limit: 0.7
+    buffer_s: 1               # a lost track is kept this long
+    high_score: 0.5           # a box with a lower score is dropped
+    match_limit: 0.7          # the largest cost of a match by appearance; higher links boxes that look less alike
     motion: true              # false drops the Kalman term and gate, which suits 1 fps
     weights: hf:timm/resnet18.a1_in1k/model.safetensors
     side: 160                 # frames are shrunk to this many pixels before encoding
@@ -272,8 +277,8 @@ tracker:
     active_limit: 0.5         # the largest 1 − IoU at which a track that appearance left over still matches
     tentative_limit: 0.7      # the same, for a track that has one box so far
     duplicate_iou: 0.85       # of a lost and an active track that overlap by more, the younger goes
-  one_per_class: {high_score: 0.3}
-  left_to_right: {high_score: 0.3, counts: {grasper: 2}}
+  one_per_class: {high_score: 0.3}   # a box with a lower score is dropped
+  left_to_right: {high_score: 0.3, counts: {grasper: 2}}   # slots; other tools have one
 
 tuning:                       # values to try on the validation cases, such as botsort: {buffer_s: [1, 10]}
   ports: {}

@@ -8,10 +8,7 @@ from lapbench.core.errors import UserError
 from lapbench.core.progress import say
 from lapbench.data.boxes import IDENTITIES, KEY, looked_at, present
 from lapbench.tracking.protocol import Tracker
-from lapbench.tracking.registry import make_tracker
 from lapbench.video.recordings import Recording
-
-make_method = make_tracker
 
 
 def _on_frames(boxes: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:

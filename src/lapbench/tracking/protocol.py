@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from lapbench.core.params import Names, RunParams, Section
+from lapbench.core.params import RunParams, Section
 from lapbench.video.recordings import Recording
 
 # The identity of a box that a tracker did not link.
@@ -47,13 +47,3 @@ class TrackingParams(Section):
     match_within_class: bool
     fewest_operations: Annotated[int, Field(ge=2)]
     draws: PositiveInt
-
-
-Method = Tracker
-Trackers = Names
-
-
-def params_of(tracker: str) -> type[Section]:
-    from lapbench.tracking.registry import kind_of
-
-    return kind_of(tracker).settings

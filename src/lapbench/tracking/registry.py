@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lapbench.core.errors import UserError, suggest
-from lapbench.core.params import Names, Params, RunParams, Section
+from lapbench.core.params import Params, RunParams, Section
 from lapbench.tracking.protocol import Tracker, TrackerKind
 from lapbench.tracking.trackers import (
     botsort,
@@ -31,7 +31,6 @@ TRACKERS: dict[str, TrackerKind] = {
 }
 # What commands use when `trackers` is empty.
 DEFAULT = ports.KIND.name
-TrackerNames = Names
 
 
 def kind_of(name: str) -> TrackerKind:
