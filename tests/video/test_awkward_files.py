@@ -113,6 +113,15 @@ def test_joined_streams_go_on_where_the_clock_starts_again(tmp_path, name, codec
     assert found == [(number, number / 25, number / 25) for number in range(50)] and not scan(path).holes
 
 
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_a_stream_that_begins_between_key_frames_counts_from_the_first_one(tmp_path, codec):
+    path = write(tmp_path / "a.ts", codec=codec, options={"pat_period": "0.1"})
+    path.write_bytes(path.read_bytes()[packet_places(path)[10][0] :])
+    frames = list(read_frames(path))
+    assert [frame.index for frame in frames] == list(range(75)) and read_clock(frames[0].image) == 1
+    assert scan(path).times_s == pytest.approx([frame.time_s for frame in frames]) and not scan(path).holes
+
+
 def test_a_cut_file_is_refused_although_its_timecode_track_is_whole(tmp_path):
     path = write(tmp_path / "a.mp4", tags={"timecode": "10:00:00:00"}, options={"movflags": "faststart"})
     with av.open(str(path)) as container:

@@ -33,6 +33,9 @@ def assert_shows_each_second(frames):
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_videos(real_data, name):
     assert_shows_each_second(lapbench.read_frames(real_data / "awkward-video" / name, fps=1))
+    recording = Recording(real_data / "awkward-video" / name)
+    timing = recording.timing()
+    assert timing.times_s == pytest.approx([frame.time_s for frame in recording.every_frame()]) and not timing.holes
 
 
 @pytest.mark.parametrize("name", AWKWARD)

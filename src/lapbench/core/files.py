@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import time
 import uuid
@@ -29,11 +30,13 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def copy_file(source: Path, out: Path) -> None:
+    """Whole or not at all."""
     with atomic(out) as partial:
         shutil.copyfile(source, partial)
 
 
 def read_text(path: Path) -> str:
+    """A UTF-8 file. Refuses by name any other."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -43,6 +46,7 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    """As UTF-8, whole or not at all."""
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
 
@@ -58,10 +62,12 @@ def read_json(path: Path) -> Any:
 
 
 def to_json(value: Any) -> str:
+    """Indented, and with no NaN, which JSON lacks."""
     return json.dumps(value, indent=2, allow_nan=False, ensure_ascii=False)
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Whole or not at all."""
     write_text(path, to_json(value) + "\n")
 
 
@@ -87,6 +93,7 @@ class Cache:
     code: str
 
     def path(self, key: object, suffix: str) -> Path:
+        """Where the file for `key` lies, or will lie."""
         return self.folder / (digest(self.code, key) + suffix)
 
     def get(self, key: object, suffix: str, make: Callable[[Path], object]) -> Path:
@@ -95,18 +102,18 @@ class Cache:
         if not path.exists():
             with atomic(path) as partial:
                 make(partial)
-        with suppress(PermissionError):  # A shared cache can hold other users' files.
-            path.touch()
+        with suppress(OSError):  # A shared cache can hold other users' files.
+            os.utime(path)  # `touch` would leave an empty file if `prune` had just removed this one.
         return path
 
     def prune(self, days: float) -> int:
         """Removes what has not been used for so long, and returns its size in bytes."""
         oldest = time.time() - days * 86_400
-        sizes = {
-            path: path.stat().st_size
-            for path in self.folder.rglob("*")
-            if path.is_file() and path.stat().st_mtime < oldest
-        }
-        for path in sizes:
-            path.unlink()
-        return sum(sizes.values())
+        removed_bytes = 0
+        for path in list(self.folder.rglob("*")):
+            with suppress(FileNotFoundError):  # A running stage may have moved it.
+                status = path.stat()
+                if path.is_file() and status.st_mtime < oldest:
+                    path.unlink()
+                    removed_bytes += status.st_size
+        return removed_bytes

@@ -20,6 +20,8 @@ Names = list[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]]
 
 
 class Section(BaseModel):
+    """A part of params.yaml. It cannot be changed, and refuses keys that it does not know."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -33,6 +35,8 @@ class Section(BaseModel):
 
 
 class RunParams(Section):
+    """Where and how precisely the work is done."""
+
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
     precision: Annotated[str, Field(pattern=r"^(auto|fp32|bf16|int8)$")]
     workers: PositiveInt | None
@@ -46,6 +50,7 @@ class RunParams(Section):
 
     @property
     def cores(self) -> int:
+        """How many this task may use."""
         from joblib import cpu_count
 
         return self.workers or cpu_count()
@@ -66,11 +71,14 @@ def load_yaml(path: Path) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Params:
+    """The values of a params file, which are validated as they are read."""
+
     path: Path
     values: dict[str, Any]
 
     @classmethod
     def load(cls, path: Path) -> "Params":
+        """Refuses a file from a later format."""
         values = load_yaml(path)
         if values.get("format", FORMAT) != FORMAT:
             raise UserError(f"{path}: is in format {values['format']}, and this lapbench reads {FORMAT}; upgrade it")

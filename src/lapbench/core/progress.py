@@ -11,6 +11,7 @@ LOG_EVERY_S = 10.0
 
 
 def say(message: str) -> None:
+    """Tells the user something that is not a result."""
     print(message, file=sys.stderr, flush=True)
 
 

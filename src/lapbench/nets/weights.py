@@ -13,6 +13,9 @@ from lapbench.core.files import atomic, digest
 from lapbench.nets.layouts import in_timm_layout
 from lapbench.nets.sources import local_file
 
+# MAE's trainer stores its command line. Allowed once: leaving a `safe_globals` block would race with other threads.
+torch.serialization.add_safe_globals([Namespace])
+
 
 class Unavailable(UserError):
     """Weights that cannot be downloaded."""
@@ -57,8 +60,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     from safetensors.torch import load_file
 
     try:
-        with torch.serialization.safe_globals([Namespace]):  # MAE's trainer stores its command line.
-            return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
     except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError):
         raise UserError(f"{path}: is not a readable checkpoint of tensors") from None
 

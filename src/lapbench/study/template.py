@@ -8,6 +8,7 @@ PRESET_FOLDER = PACKAGE / "presets"
 
 
 def is_study(folder: Path) -> bool:
+    """Whether the folder holds a pipeline with its params and code."""
     return all((folder / name).exists() for name in ("params.yaml", "dvc.yaml", "src/lapbench"))
 
 

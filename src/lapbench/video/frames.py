@@ -16,7 +16,7 @@ from av.video.reformatter import Interpolation
 from lapbench.core.errors import UserError
 from lapbench.core.progress import say
 from lapbench.video.containers import SYNTHETIC_TAG as SYNTHETIC_TAG
-from lapbench.video.containers import check_length, cut_short, demux, frame_step_s, open_video
+from lapbench.video.containers import check_length, cut_short, demux, frame_step_s, is_mpeg_stream, open_video
 from lapbench.video.containers import check_size as check_size
 from lapbench.video.containers import is_synthetic as is_synthetic
 from lapbench.video.damage import Damage, Hole
@@ -112,6 +112,7 @@ def scan(path: Path) -> Timing:
     with open_video(path) as (container, stream):
         damage = Damage(stream)
         tick_s = float(stream.time_base or 1)
+        starts_anywhere = is_mpeg_stream(container)
         stamps: list[tuple[float, bool]] = []
         try:
             for packet in damage.sound(demux(container, stream)):
@@ -122,6 +123,9 @@ def scan(path: Path) -> Timing:
             raise cut_short(path, max(stamps)[0] - min(stamps)[0] if stamps else 0) from None
     if not stamps:
         raise UserError(f"{path}: holds no frames")
+    first_key_s = next((stamp_s for stamp_s, is_key in stamps if is_key), None)
+    if starts_anywhere and first_key_s is not None and not stamps[0][1]:
+        stamps = [stamp for stamp in stamps if stamp[0] >= first_key_s]  # The others cannot be decoded.
     stamps.sort()
     check_length(path, stamps[-1][0] - stamps[0][0])
     indices = [damage.number(stamp_s, 0, is_key=is_key) for stamp_s, is_key in stamps]
