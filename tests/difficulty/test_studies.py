@@ -123,7 +123,7 @@ def test_frames_and_activity_together(make_study, filmed_study, tmp_path):
     lapbench.analyze(data / f"videos/{case}.mp4", tmp_path / "out", study=study)
     best = result_of(study, "length")["best"]
     expected = pd.read_csv(next(study.glob(f"work/predictions/length/**/{best}/test.csv"))).query("case == @case")
-    np.testing.assert_allclose(pd.read_csv(next(tmp_path.glob("out/**/grades.csv")))["p_1"], expected["p_1"], atol=1e-4)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out" / case / "grades.csv")["p_1"], expected["p_1"], atol=1e-4)
 
 
 def test_other_weights_behind_the_backbone_are_refused(filmed_study, tmp_path):

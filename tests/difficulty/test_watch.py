@@ -35,7 +35,7 @@ def recording(path, seconds=14, first_s=0):
 
 def analysed(study, video, out):
     lapbench.analyze(video, out, study=study)
-    return pd.read_csv(next(out.glob("**/grades.csv")), float_precision="round_trip")[COLUMNS]
+    return pd.read_csv(out / video.stem / "grades.csv", float_precision="round_trip")[COLUMNS]
 
 
 def byte_at(video, time_s):
