@@ -16,7 +16,7 @@ from lapbench.report.methods import methods_section
 from lapbench.report.page import ReportSection, write_page
 from lapbench.report.provenance import Provenance
 from lapbench.report.summary import CaseSummary
-from lapbench.report.text import labelled
+from lapbench.report.text import counted, labelled
 from lapbench.report.trust import TrustParams, why_not_trusted
 
 # A result file of a stage, as it is read.
@@ -54,6 +54,20 @@ def _figure(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.2f}"
 
 
+def _against_controls(best: Json, rows: list[Json]) -> list[str]:
+    """How the best tracker's row stands against the controls that were scored in the same way."""
+    alike = [row for row in rows if all(row[key] == best[key] for key in ("part", "identity", "rate"))]
+    controls = [row for row in alike if tracker_label(row["tracker"]).startswith("Control") and row is not best]
+    sentences = []
+    if controls:
+        highest = max(row["hota"] for row in controls)
+        standing = "above" if best["hota"] > highest else "not above"
+        sentences.append(f"That is {standing} the best control's {_figure(highest)}.")
+    if "intervals" not in best:
+        sentences.append(f"With {counted(best['operations'], 'test operation')}, these figures may be far off.")
+    return sentences
+
+
 def _detector_statement(name: str, results: DetectorResults) -> str:
     map50 = results.detection["operation"]["test"]["map50"]
     sentences = [f"The detector {name} has mAP50 {_figure(map50)} on operations that it has not seen."]
@@ -63,6 +77,7 @@ def _detector_statement(name: str, results: DetectorResults) -> str:
         sentences.append(
             f"On its detections the best tracker, {tracker_label(best)}, has HOTA {_figure(tested[0]['hota'])}."
         )
+        sentences += _against_controls(tested[0], results.tracking["rows"])
     for row in results.errors:
         if row["boxes"] == "Detected" and row["method"] == "Corrected" and row["cases"]:
             sentences.append(f"Its corrected path lengths are off by {row['path_length']:.0%}.")
@@ -82,7 +97,7 @@ def _detector_sections(name: str, results: DetectorResults, trust: TrustParams, 
         for case, apms in results.apms.items()
     ]
     sections = [
-        detection_section(name, results.detection, synthetic),
+        detection_section(name, results.detection, synthetic, history=results.training),
         tracking_section(name, results.tracking, synthetic),
         cohort_section(name, f"Instrument motion: {name}", cases, {}, synthetic),
     ]
