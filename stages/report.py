@@ -48,7 +48,9 @@ def _results(stage: Stage) -> StudyResults:
 def _provenance(params: dict[str, Any], results: StudyResults) -> Provenance:
     checkpoints = [paths.detector(name, holdout) for name in params["detectors"] for holdout in params["holdouts"]]
     for scale in params["scales"]:
-        checkpoints += [paths.grader(scale, method) for method in (*params["model"]["variants"], "evidence")]
+        checkpoints += [
+            paths.grader(scale, method) for method in (*params["model"]["variants"], "evidence", "gaussian_process")
+        ]
     checked_data = [paths.GRADED_CATALOG, paths.BOXED_CATALOG, paths.RATINGS, paths.BOXES]
     terms = {source["terms"] for source in results.study["sources"].values()}
     data = [with_hash(data_description(params, results.study), checked_data)]

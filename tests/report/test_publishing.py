@@ -22,6 +22,7 @@ from tests.imports import ROOT
 from tests.report.cases import summary
 
 STUDY = {"synthetic": False, "cases": 10, "sources": {"data": {}}}
+GRADED = {"inputs": "frames", "window_s": 60, "about": {}, "val": {"scores": {}}}
 needs_latex = pytest.mark.skipif(
     not all(map(shutil.which, ("pdflatex", "bibtex", "pdftotext"))), reason="LaTeX or pdftotext is not installed"
 )
@@ -44,7 +45,7 @@ def test_tables_figures_and_methods_compile_into_a_paper(params, tmp_path):
         ReportSection("Scores", "", [grouped], [figures.lines("curve", "Curve", line, "x", "y", ("x", "y"), True)]),
         cohort_section("few", "Few", [summary("a_1")], {}, True),
         cohort_section("many", "Many", [summary(f"case_{number}") for number in range(60)], {}, True),
-        methods_section(params.values, STUDY),
+        methods_section(params.values, STUDY, {"nassar": GRADED}),
     ]
     write_page(tmp_path / "index.html", "Page", [], sections, True, with_files=True)
     shutil.copy(TEMPLATES / "references.bib", tmp_path / "all.bib")
@@ -89,7 +90,7 @@ def test_the_methods_follow_the_params_and_cite_only_what_was_used(params):
     values = copy.deepcopy(params.values)
     values["model"]["k"] = 3
     values |= {"scales": ["nassar"], "detectors": []}
-    files = methods_section(values, STUDY).files
+    files = methods_section(values, STUDY, {"nassar": GRADED}).files
     assert (
         "k = 3 local" in files["methods/methods.txt"] and "Nassar (Nassar et al. 1995)" in files["methods/methods.txt"]
     )
@@ -100,11 +101,15 @@ def test_the_methods_follow_the_params_and_cite_only_what_was_used(params):
         == {"nassar1995", "sharma2025", "he2016"}
     )
 
+    values["outcomes"] = {"length": {"kind": "length", "classes": 3}}
+    text = methods_section(values, STUDY, {"length": GRADED | {"inputs": "activity (people's labels)"}}).text
+    assert "the operation's length" in text and "people's labels" in text and "backbone" not in text
+
     values |= {"scales": [], "detectors": ["dinov2"], "data": values["data"] | {"format": "m2cai16"}}
-    text = methods_section(values, STUDY).text
+    text = methods_section(values, STUDY, {}).text
     assert "10 cases from m2cai16-tool-locations (Jin et al. 2018)" in text and "SurgPrOD" not in text
     values["data"]["sources"] = {"held": {"format": "endoscapes"}, "absent": {"format": "m2cai16"}}
-    text = methods_section(values, STUDY | {"sources": {"held": {}}}).text
+    text = methods_section(values, STUDY | {"sources": {"held": {}}}, {}).text
     assert "Endoscapes" in text and "m2cai16" not in text
 
 

@@ -152,7 +152,7 @@ def write_report(out: Path, results: StudyResults, params: Json, trust: TrustPar
     sections = difficulty_sections(results.difficulty, results.attention, results.ablations, synthetic)
     for name, detector in results.detectors.items():
         sections += _detector_sections(name, detector, trust, synthetic)
-    sections.append(methods_section(params, results.study))
+    sections.append(methods_section(params, results.study, results.difficulty))
     for name in ("tables", "figures"):  # DVC expects them, even from a study that has none.
         (out / name).mkdir(parents=True, exist_ok=True)
     statements = _opening(results)

@@ -25,6 +25,7 @@ DATA_SETS = {
     "endoscapes": "Endoscapes [@murali2023]",
 }
 SCALES = {"parkland": "Parkland [@madni2018]", "sugrue": "Sugrue [@sugrue2015]", "nassar": "Nassar [@nassar1995]"}
+VARIANTS = {"g": "G", "gl": "GL", "gl_sca": "GL-SCA", "matched": "GL-SCA matched to the evidence model"}
 # By the start of a backbone's or a detector's name.
 NETWORKS = {
     "resnet": "he2016",
@@ -44,7 +45,7 @@ TRACKERS = {
     "left_to_right": "a control that fills slots from left to right",
 }
 
-# params.yaml and results/study.json, as they are read.
+# params.yaml and result files, as they are read.
 Values = Mapping[str, Any]
 
 
@@ -67,30 +68,61 @@ def _data_sentence(params: Values, study: Values) -> str:
     return f"The data were {counted(study['cases'], 'case')} from {'; and '.join(_data_sets(params, study))}."
 
 
-def _difficulty(params: Values) -> list[str]:
-    frames, split, model, train = (params[key] for key in ("frames", "split", "model", "train"))
-    scales = listed([SCALES.get(scale, scale) for scale in params["scales"]])
+def _target(scale: str, params: Values) -> str:
+    outcome = params["outcomes"].get(scale)
+    if outcome is None:
+        return f"the {SCALES.get(scale, scale)} grade"
+    name = "the operation's length" if outcome["kind"] == "length" else scale.replace("_", " ")
+    return name if outcome["kind"] == "yes_no" else f"{name}, cut into classes at the training cases' quantiles"
+
+
+def _split(split: Values) -> list[str]:
     grouped = f", with the cases of one {split['group_by']} kept together" if split["group_by"] else ""
-    tuning = "trained end to end" if train["end_to_end"] else "frozen"
-    variants = listed([variant.upper().replace("_", "-") for variant in model["variants"]])
-    sentences = [
-        f"Operations were graded on {scales}, after each of {counted(frames['w_max'], 'window')} of "
-        f"{frames['window_s']:g} s, from the video up to then at {frames['fps']:g} frames/s.",
-        f"The split aimed at {split['val']:.0%} of the cases for validation and {split['test']:.0%} for testing"
-        f"{grouped}; grades with fewer than {split['min_cases']} cases were dropped.",
-        f"SurgPrOD [@sharma2025] was run as {variants}, with t = {model['t']} frames in a snapshot and "
-        f"k = {model['k']} local snapshots, on the backbone {_network(params['backbone']['name'])}, {tuning}, for "
-        f"{counted(train['epochs'], 'epoch')} with {counted(len(params['seeds']), 'seed')}.",
-        "It was compared with lapbench's evidence model and with controls.",
-    ]
-    if params["baselines"]:
-        sentences.append(f"Further backbones were {listed([_network(name) for name in params['baselines']])}.")
+    shares = f"aimed at {split['val']:.0%} of the cases for validation and {split['test']:.0%} for testing{grouped}"
+    how = "followed the study's own lists" if split["lists"] else shares
+    sentences = [f"The split {how}; grades with fewer than {split['min_cases']} cases were dropped."]
     if split["repeats"]:
         sentences.append(f"Cross-validation had {counted(split['repeats'], 'repeat')} of {split['folds']} folds.")
     if split["shuffle_grades"]:
         sentences.append("As a control, the grades were shuffled among the cases.")
-    sentences.append(f"meanES was taken at τ = {params['score']['tau']:g}, and 95% intervals are over cases.")
     return sentences
+
+
+def _difficulty(params: Values, results: Mapping[str, Values]) -> list[str]:
+    frames, model, train = (params[key] for key in ("frames", "model", "train"))
+    first = next(iter(results.values()))
+    has_frames = "frames" in first["inputs"]
+    targets = listed([_target(scale, params) for scale in results])
+    sentences = [
+        f"The methods predicted {targets}, after each of {counted(frames['w_max'], 'window')} of "
+        f"{first['window_s']:g} s, from the {first['inputs']} up to then."
+    ]
+    if has_frames:
+        start = "the scope's entry, where that was seen" if frames["entry_within_s"] else "the recording's start"
+        tuning = "trained end to end" if train["end_to_end"] else "frozen"
+        sentences.append(
+            f"Frames were taken at {frames['fps']:g} a second from {start}, and encoded by the backbone "
+            f"{_network(params['backbone']['name'])}, {tuning}."
+        )
+    sentences += _split(params["split"])
+    sentences.append(
+        f"SurgPrOD [@sharma2025] was run as {listed([VARIANTS[variant] for variant in model['variants']])}, with "
+        f"t = {model['t']} frames in a snapshot and k = {model['k']} local snapshots, for "
+        f"{counted(train['epochs'], 'epoch')} with {counted(len(params['seeds']), 'seed')}."
+    )
+    rivals = ["lapbench's evidence model"]
+    if any("gaussian_process" in result["about"] for result in results.values()):
+        rivals.append("a Gaussian process")
+    rivals += [
+        f"GL-SCA on {_network(name)}"
+        for name in params["baselines"]
+        if f"baseline:{name}" in first["val"]["scores"]  # One whose weights could not be had was not run.
+    ]
+    return [
+        *sentences,
+        f"It was compared with {listed([*rivals, 'controls'])}.",
+        f"meanES was taken at τ = {params['score']['tau']:g}, and each score has a 95% interval.",
+    ]
 
 
 def _instruments(params: Values) -> list[str]:
@@ -99,13 +131,17 @@ def _instruments(params: Values) -> list[str]:
         detector = params["detector"][name]
         network = f"{name} on {_network(detector['backbone'])}" if "backbone" in detector else _network(name)
         epochs = detector["epochs"]
-        training = f"trained for up to {counted(epochs, 'epoch')}" if epochs else "used as it was given"
+        training = f"trained with a budget of {counted(epochs, 'epoch')}" if epochs else "used as it was given"
+        if epochs and detector.get("min_steps"):
+            training += f" and at least {detector['min_steps']} steps"
         sentences.append(f"The instrument detector {network} was {training}, at {detector['imgsz']} pixels.")
     by_frame = ", and also on a split by frame, in which they are" if "frame" in params["holdouts"] else ""
     trackers = listed([TRACKERS.get(name, name) for name in params["trackers"]])
+    sentences.append(f"Detection was scored by mAP on operations that were not seen in training{by_frame}.")
+    if not trackers:
+        return sentences
     return [
         *sentences,
-        f"Detection was scored by mAP on operations that were not seen in training{by_frame}.",
         f"Boxes with a score of at least {params['detect']['conf']:g}, at up to {params['detect']['fps']:g} frames/s, "
         f"were linked by {trackers}, and scored by HOTA [@luiten2021].",
         "Automated performance metrics were measured in pixels [@arad2025], after a Savitzky-Golay filter of order "
@@ -143,10 +179,13 @@ def data_description(params: Values, study: Values) -> str:
     return f"{counted(study['cases'], 'case')} from {_with_names('; and '.join(_data_sets(params, study)))}"
 
 
-def methods_section(params: Values, study: Values) -> ReportSection:
-    """The paragraph, with its files: plain text, LaTeX with `\\cite`, and the BibTeX entries that it cites."""
+def methods_section(params: Values, study: Values, difficulty: Mapping[str, Values]) -> ReportSection:
+    """The paragraph, with its files: plain text, LaTeX with `\\cite`, and the BibTeX entries that it cites.
+
+    `difficulty` has each scale's results, which say what the methods were really given and which of them ran.
+    """
     sentences = [f"The study was run with lapbench {__version__}.", _data_sentence(params, study)]
-    sentences += _difficulty(params) if params["scales"] else []
+    sentences += _difficulty(params, difficulty) if difficulty else []
     sentences += _instruments(params) if params["detectors"] else []
     paragraph = " ".join(sentences)
     latex = _cited(paragraph, escape, lambda key: rf"~\cite{{{key}}}")

@@ -203,8 +203,3 @@ def _write_files(folder: Path, section: ReportSection) -> None:
                 partial.write_bytes(content)
     for name, text in section.files.items():
         write_text(folder / name, text)
-
-
-# The former names, until every module has switched.
-Section = ReportSection
-Table = ReportTable
