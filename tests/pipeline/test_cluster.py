@@ -89,6 +89,7 @@ def test_both_nodes_work_and_mistakes_come_back_plainly(on_ray):
         raise UserError("a.mp4: is wrong")
 
     assert len(set(fan_out(node, range(4), on_ray, ""))) == 2
+    assert sorted(fan_out(lambda item, _: item, range(4), on_ray, "", ordered=False)) == [0, 1, 2, 3]
     with pytest.raises(UserError, match=r"^a\.mp4: is wrong$"):
         list(fan_out(refuse, [0], on_ray, ""))
     with pytest.raises(UserError, match="no node of the cluster has that"):

@@ -222,7 +222,8 @@ class OutputFolder:
         both = {name: self._hashes(name) + hashes for name, hashes in new.items()}
         for name in new:
             former = self.receipts.get(self._part_of.get(name, part))
-            if former is not None and former.files.pop(name, None):
+            if former is not None and name in former.files:
+                del former.files[name]
                 former.key = None
             self._part_of[name] = part
         self._save(part, Receipt(cases=cases, files=outdated | both))

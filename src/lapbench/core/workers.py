@@ -97,8 +97,12 @@ def _on_ray(
     if not any(all(node.get(kind, 0) >= count for kind, count in needs.items()) for node in nodes):
         raise UserError(f"params.yaml: run asks for {needs} for each task, and no node of the cluster has that")
     task = _Task(work, run.alone(run.cpus_per_task), Path.cwd())
-    remote = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], max_retries=RETRIES)(lambda item: task(item))
-    waiting = [remote.remote(item) for item in items]
+
+    @ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], max_retries=RETRIES)
+    def on_a_node(item: T) -> R:
+        return task(item)
+
+    waiting = [on_a_node.remote(item) for item in items]
     try:
         while waiting:
             done = waiting[0] if ordered else ray.wait(waiting)[0][0]

@@ -46,6 +46,10 @@ def _styled(value: Any) -> Any:
     return YAML().load(json.dumps(value)) if isinstance(value, dict | list) else value
 
 
+def _is_block(value: Any) -> bool:
+    return bool(hasattr(value, "fa") and value and not value.fa.flow_style())
+
+
 def overlay(values: Any, changes: dict[str, Any]) -> None:
     """Lays nested `changes` over parsed `values`."""
     for key, value in changes.items():
@@ -53,7 +57,7 @@ def overlay(values: Any, changes: dict[str, Any]) -> None:
             overlay(values[key], value)
             continue
         new = _styled(value)
-        if any(isinstance(each, dict | list) and each and not each.fa.flow_style() for each in (values.get(key), new)):
+        if _is_block(values.get(key)) or _is_block(new):
             values.ca.items.pop(key, None)  # The comment of a block fits no other value, nor another's a block.
         values[key] = new
 

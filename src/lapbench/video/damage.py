@@ -109,8 +109,8 @@ class Damage:
                 step_s = (packet.dts - last_dts) * self._tick_s
                 usual_s = max(steps_s, default=self._step_s)
                 steady = len(steps_s) == STEADY_FRAMES and usual_s < 1.5 * min(steps_s)
-                goes_on = following is not None and following.dts is not None
-                goes_on = goes_on and (following.dts - packet.dts) * self._tick_s < step_s / 2
+                next_dts = following.dts if following is not None else None
+                goes_on = next_dts is not None and (next_dts - packet.dts) * self._tick_s < step_s / 2
                 after_gap = step_s > 1.5 * usual_s and (any(flagged) or (steady and goes_on and step_s >= PLAIN_GAP_S))
                 if not after_gap:
                     steps_s.append(step_s)
