@@ -325,3 +325,23 @@ def test_the_roboflow_set_as_it_is(real_data, convert):
     table = convert(real_data / "cholec80-roboflow")
     assert (len(table.drop_duplicates(["case", "frame"])), table["case"].nunique()) == (2096, 10)
     assert (table["time_s"] == table["frame"]).all()
+
+
+def test_keypoints_are_no_polygon(tmp_path, convert):
+    yolo_picture(tmp_path, "op_1", "0 0.5 0.5 0.2 0.2 0.55 0.45")
+    write(tmp_path / "data.yaml", "names: [hook]\nkpt_shape: [1, 2]")
+    assert boxes(convert(".")) == [[40, 40, 60, 60]]
+
+
+def test_ultralytics_counts_a_videos_frames_from_one_and_skips_empty_ones(tmp_path, convert):
+    film(tmp_path / "op.mp4")
+    for number in (2, 3, 25):
+        write(tmp_path / f"predict2/labels/op_{number}.txt", "0 0.5 0.5 0.2 0.2 0.9")
+    table = convert("predict2", "op.mp4")
+    assert boxes(table, "frame") == [[1], [2], [24]] and len(table) == 25
+
+
+def test_a_voc_file_named_by_a_counter_says_which_picture_it_labels(tmp_path, convert):
+    content = voc((100, 100), [("hook", 1, 2, 3, 4)]).replace("<size>", "<filename>op_000050.jpg</filename><size>")
+    write(tmp_path / "0001.xml", content)
+    assert boxes(convert("."), "case", "frame") == [["op", 50]]

@@ -98,6 +98,7 @@ def ratings(tmp_path, text, scales=("parkland", "nassar")):
         "Case,Parkland,Rater ID\na,5,2\n",
         "Case,Parkland,Parkland rater,Rater confidence,Reviewer no.\na,5,2,3,1\n",
         "case,Parkland,Parkland notes,Parkland confidence,ASA grade,Grade ASA\na,5,adhesions,3,2,2\n",
+        "case,scale,rater,score\na,parkland,x,5\n",
         "case,Grade,Parkland\na,ST3,5\n",
         "case,parkland_1,parkland_mean,Parkland (AI)\na,5,4.5,2\n",
         "case,scale,rater,grade\na,Parkland Grading Scale,1,5\n",
@@ -127,6 +128,8 @@ def test_redcaps_repeats_are_raters_and_yes_is_one(tmp_path):
         ("case,parkland_anna,parkland_anna_wetness\na,5,1\n", "could be a further rater"),
         ("case,parkland_anna,parkland_consensus\na,5,4\n", "either could be the truth"),
         ("case,nassar,rater_1\na,4,1\n", "could hold grades or something else"),
+        ("case,parkland,parkland_1,parkland_2\na,4,4,5\n", "either could be the truth"),
+        ("case,grade,rater_age\na,4,3\n", "either could be the truth"),
         ("case,nassar,grade\na,4,1\n", "could hold grades or something else"),
         ("case,parkland\na,4\nb,yes\n", "line 3.*yes or no"),
         *(
@@ -138,3 +141,8 @@ def test_redcaps_repeats_are_raters_and_yes_is_one(tmp_path):
 def test_a_column_or_cell_with_two_readings_is_refused(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         ratings(tmp_path, text)
+
+
+@pytest.mark.parametrize(("last", "count"), [(5, 2), (1, 3)])
+def test_max_is_a_rater_unless_it_is_the_maximum(tmp_path, last, count):
+    assert len(ratings(tmp_path, f"case,parkland_anna,parkland_ben,parkland_max\na,4,5,{last}\n")) == count

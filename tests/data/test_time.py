@@ -209,3 +209,9 @@ def test_two_tables_that_count_different_frames_are_not_scored(tmp_path):
         write_boxes(tmp_path / name, box_table(np.arange(5) / rate, ("hook", 1, 100, 100)))
     with pytest.raises(UserError, match="the two count different frames"):
         score_boxes(tmp_path / "truth.csv", tmp_path / "found.csv")
+
+
+def test_a_table_of_intervals_may_be_empty(ward, inventory):
+    write(ward / "intervals.csv", INTERVALS)
+    assert open_footage([ward], 25).recordings["007"].excluded_s == ()
+    assert inventory(ward, tools=None).takeovers.empty

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
+
+import pandas as pd
 
 from lapbench.core.errors import UserError, some
 from lapbench.data.tables import Table
@@ -21,7 +24,9 @@ BYSTANDER = {
     *IDENTIFIER,
 }
 # Worked out from the raters' columns, so used only where there are none.
-COMPUTED = {"mean", "average", "avg", "median", "mode", "majority", "max", "min", "sum", "total"}
+COMPUTED = {"mean", "average", "avg", "median", "mode", "majority", "sum", "total"}
+# These are people's names too, so the values decide.
+EXTREMES = ("max", "min")
 DECIDED = {"consensus", "final", "adjudicated", "agreed", "truth"}
 # Scales that a table may hold besides the study's.
 OTHER_SCALES = ("parkland", "sugrue", "nassar", "asa", "aast", "clavien", "tokyo", "osats", "goals")
@@ -72,23 +77,41 @@ def _two_readings(table: Table, column: GradeColumn, other: GradeColumn, choice:
     return UserError(f"{table.path}: {table.heading(column.name)} stands beside {table.heading(other.name)}, {choice}")
 
 
+def _is_computed(table: Table, column: GradeColumn, columns: Sequence[GradeColumn]) -> bool:
+    if len(column.words) != 1 or column.words[0] not in EXTREMES:
+        return bool(COMPUTED & set(column.words))
+    others = [other.name for other in columns if other is not column and not COMPUTED & set(other.words)]
+    values = table.cells[[column.name, *others]].apply(pd.to_numeric, errors="coerce").dropna(subset=column.name)
+    return (
+        len(others) > 1
+        and len(values) > 0
+        and values[column.name].eq(values[others].agg(column.words[0], axis=1)).all()
+    )
+
+
+def _refuse_unclear_pair(table: Table, column: GradeColumn, other: GradeColumn) -> None:
+    """Two columns of one scale must plainly be two raters'."""
+    truth = "and either could be the truth. Keep the raters' columns, to be voted on, or the one grade alone"
+    if DECIDED & set(column.words):
+        raise _two_readings(table, column, other, truth)
+    added = column.words[len(other.words) :]
+    if not added or column.words[: len(other.words)] != other.words:
+        return
+    if not other.words and (added[-1] in ("1", "a") or (other.scale is None and added[0] in PERSON)):
+        raise _two_readings(table, column, other, truth)  # With a first rater, the plain column is something else.
+    if not (PERSON & set(added) or added[0].isdecimal() or len(added[0]) == 1):
+        choice = (
+            f"and could be a further rater or something else. Head each rater's column like {column.scale or 'grade'}"
+            "_rater_2, and anything else without the scale's or rater's name"
+        )
+        raise _two_readings(table, column, other, choice)
+
+
 def _without_derived(table: Table, columns: Sequence[GradeColumn]) -> list[GradeColumn]:
     """Among the columns of one scale."""
-    given = [column for column in columns if not COMPUTED & set(column.words)] or list(columns)
-    for column in given:
-        for other in given:
-            if DECIDED & set(column.words) and column is not other:
-                choice = "and either could be the truth. Keep the raters' columns, to be voted on, or that one alone"
-                raise _two_readings(table, column, other, choice)
-            added = column.words[len(other.words) :]
-            is_longer = added and column.words[: len(other.words)] == other.words
-            if is_longer and not (PERSON & set(added) or added[0].isdecimal() or len(added[0]) == 1):
-                scale = column.scale or "grade"
-                choice = (
-                    f"and could be a further rater or something else. Head each rater's column like {scale}_rater_2, "
-                    "and anything else without the scale's or rater's name"
-                )
-                raise _two_readings(table, column, other, choice)
+    given = [column for column in columns if not _is_computed(table, column, columns)] or list(columns)
+    for column, other in permutations(given, 2):
+        _refuse_unclear_pair(table, column, other)
     return given
 
 
@@ -112,6 +135,8 @@ def grade_columns(table: Table, scales: Sequence[str]) -> list[GradeColumn]:
     if not by_scale and "grade" in table.cells and rater_column(table):
         return [GradeColumn("grade", None, ())]
     candidates = by_scale or candidates
+    if not candidates and ("scale" in table.cells or rater_column(table)):
+        candidates = [GradeColumn(name, None, ()) for name in ("score", "rating") if name in table.cells][:1]
     if not candidates:
         raise UserError(
             f"{table.path}: has no column of grades among {some(map(table.heading, table.cells))}. Name it grade, or "

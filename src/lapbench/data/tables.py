@@ -251,7 +251,7 @@ def _summary_lines(cells: pd.DataFrame) -> list[int]:
     return lines
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
+def read_table(path: Path, required: Sequence[str], *, may_be_empty: bool = False) -> Table:
     """Reads a table whose header, perhaps below a title, holds the required columns."""
     texts = _texts(path)
     headers = {sheet: _header(text, required) for sheet, text in texts.items()}
@@ -271,7 +271,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     repeats = like_header.index[(like_header == pd.Series(headings)).all(axis=1)]
     cells = cells.drop(repeats) if len(repeats) else cells
     summaries = _summary_lines(cells)
-    if len(cells) == len(summaries):
+    if len(cells) == len(summaries) and not may_be_empty:
         raise UserError(f"{path}: has a header but no rows")
     skipped = [f"the sheet {other}" for other in texts if other != sheet]
     skipped += [f"the totals on line {line}" for line in summaries]

@@ -68,7 +68,7 @@ def find_phases(path: Path, cases: list[str], footage: Mapping[str, "Recording"]
 
 def read_intervals(path: Path, account: Account | None = None) -> pd.DataFrame:
     """`case, kind, start_s, end_s`. `excluded` time is not looked at; a `takeover` is left out of the APMs."""
-    table = read_table(path, ["case", "start_s", "end_s", "kind"])
+    table = read_table(path, ["case", "start_s", "end_s", "kind"], may_be_empty=True)
     kinds = table.text("kind").map(plain_name).replace({"exclude": "excluded", "take_over": "takeover"})
     rows = pd.DataFrame({"case": table.text("case"), "kind": kinds})
     rows = rows.assign(start_s=table.seconds("start_s"), end_s=table.seconds("end_s"))

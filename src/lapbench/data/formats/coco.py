@@ -88,6 +88,9 @@ def _read_file(path: Path, reading: Reading) -> list[LabelledFrame]:
                     raise UserError(f"{path}: a box has the {key} {annotation[key]}, which the file does not list")
             attributes = annotation.get("attributes") or {}
             ignored |= set(attributes) - KNOWN_ATTRIBUTES
+            # CVAT marks every mask drawn with the brush as a crowd.
+            if annotation.get("iscrowd") and not isinstance(annotation.get("segmentation"), dict):
+                raise UserError(f"{path}: a box is marked iscrowd; draw one box for each instrument, or delete it")
             if not attributes.get("outside"):
                 frames[annotation["image_id"]].boxes.append(_box(annotation, tools[annotation["category_id"]]))
     reading.account.left_out(path, "attributes", sorted(ignored))

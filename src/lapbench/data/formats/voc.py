@@ -1,10 +1,11 @@
 """Pascal VOC: one XML file for each picture."""
 
+import html
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from lapbench.core.naming import still_of
+from lapbench.core.naming import read_names, still_of
 from lapbench.data.boxes import tool_name
 from lapbench.data.formats.frames import read_each
 from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Place, Reading
@@ -29,6 +30,15 @@ def _read_file(path: Path, place: Place) -> list[LabelledFrame]:
     return [place.labelled(size, boxes)]
 
 
+def _declared_picture(path: Path) -> Path:
+    """For a label file whose own name gives no case, the picture that it names, if that one's does."""
+    if any(not still.case_is_folder for still in read_names([path]).values()):
+        return path
+    declared = re.search(r"<filename>\s*([^<]+?)\s*</filename>", path.read_text("utf-8", "replace"))
+    picture = path.parent / PureWindowsPath(html.unescape(declared[1])).name if declared else path
+    return picture if any(not still.case_is_folder for still in read_names([picture]).values()) else path
+
+
 class Voc(LabelFormat):
     """Lists such as `ImageSets` are not used: they put frames of one operation on both sides of a split."""
 
@@ -42,5 +52,7 @@ class Voc(LabelFormat):
         return bool(re.search(r"<annotation[\s>]", text)) or (not text.strip() and still_of(file) is not None)
 
     def read(self, files: Sequence[Path], reading: Reading) -> list[LabelledFrame]:
-        places = reading.places(files)
-        return read_each(files, lambda path: _read_file(path, places[path]))
+        stems = {picture.stem for picture in reading.pictures}
+        pictures = {file: file if file.stem in stems else _declared_picture(file) for file in files}
+        places = reading.places(pictures.values())
+        return read_each(files, lambda path: _read_file(path, places[pictures[path]]))

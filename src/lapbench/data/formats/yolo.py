@@ -1,26 +1,38 @@
 """YOLO text, as Ultralytics, Roboflow, CVAT and Label Studio write it: one file for each picture."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from lapbench.core.errors import UserError, some
-from lapbench.core.naming import GENERIC, ROBOFLOW_SUFFIX, read_names, still_of
+from lapbench.core.naming import GENERIC, ROBOFLOW_SUFFIX, plain_path, read_names, still_of
 from lapbench.core.params import load_yaml
 from lapbench.data.boxes import tool_name
 from lapbench.data.formats.frames import read_each
-from lapbench.data.formats.interface import Box, LabelFormat, LabelledFrame, Reading, Size
+from lapbench.data.formats.interface import MAX_FRAMES, Box, LabelFormat, LabelledFrame, Reading, Size
 from lapbench.data.formats.parsing import opening, read_label_json, reading_as
 from lapbench.data.tables import read_table_text
 from lapbench.video.recordings import still_size
 
 CLASS_LISTS = ("classes.txt", "obj.names", "_classes.txt", "_darknet.labels")
 FIRST_LINE = re.compile(r"\s*\d+(?:\.0*)?(?:[ \t]+[-+\d.,eE]+){4,}")
+PREDICTION_FOLDER = re.compile(r"(?:predict|track|exp)-?\d*")
 # Tools that clip nothing write corners a little outside the picture. Pixels are far larger.
 LARGEST_FRACTION = 1.5
+
+
+@dataclass(frozen=True)
+class Classes:
+    """What the numbers on a line mean."""
+
+    names: dict[int, str]
+    has_keypoints: bool = False
+    """Whether a box is followed by points, which would otherwise be taken for a polygon."""
 
 
 def _declared_names(file: Path) -> dict[int, str] | None:
@@ -53,7 +65,7 @@ class ClassNames:
         candidates = (file for file in sorted(folder.iterdir()) if file.is_file() and not file.name.startswith("."))
         return {file: names for file in candidates if (names := _declared_names(file))}
 
-    def _of_folder(self, folder: Path) -> dict[int, str]:
+    def _of_folder(self, folder: Path) -> Classes:
         lists = self._lists_in(folder)
         if not lists and folder != self._reading.root:
             return self.of_folder(folder.parent)
@@ -61,14 +73,17 @@ class ClassNames:
         if not lists:
             names = dict(enumerate(self._reading.tools))
             self._say(folder, "no data.yaml or classes.txt, so the classes follow tools in params.yaml", names)
-            return names
+            return Classes(names)
         first, *others = lists
         for other in others:
             if lists[other] != lists[first]:
                 raise UserError(f"{first} and {other} give the class numbers different tools; keep the right one")
         self._reading.account.use(lists)
         self._say(first, "the classes are", lists[first])
-        return lists[first]
+        with_keypoints = [file for file in lists if "kpt_shape" in read_table_text(file)]
+        for file in with_keypoints:
+            self._reading.account.understood(file, "each box is followed by keypoints, which are not used")
+        return Classes(lists[first], bool(with_keypoints))
 
     def _lists_elsewhere(self) -> dict[Path, dict[int, str]]:
         """Lists in a folder beside the labels, or above a part such as `train` or `train/labels` given alone."""
@@ -96,9 +111,10 @@ def _numbers(path: Path) -> dict[int, list[float]]:
     return lines
 
 
-def _box(values: list[float], names: dict[int, str], size: Size, where: str) -> Box:
+def _box(values: list[float], classes: Classes, size: Size, where: str) -> Box:
     """From `class x y w h [score] [track]`, or from `class x1 y1 x2 y2 x3 y3 ... [score]`, a polygon."""
-    number, *rest = values
+    number, *rest = values[:5] if classes.has_keypoints else values
+    names = classes.names
     if len(rest) < 4 or not np.isfinite(values).all():
         raise UserError(f"{where}: is not a class and the numbers of a box")
     if number not in names:
@@ -111,7 +127,7 @@ def _box(values: list[float], names: dict[int, str], size: Size, where: str) -> 
         track = int(rest.pop())
     score = rest.pop() if len(rest) % 2 else None
     if max(rest) > LARGEST_FRACTION or (len(rest) == 4 and min(rest[2:]) < 0):
-        raise UserError(f"{where}: YOLO boxes and polygons are fractions of the picture; keypoints are not read")
+        raise UserError(f"{where}: YOLO boxes and polygons are fractions of the picture")
     xs, ys = rest[0::2], rest[1::2]
     if len(rest) == 4:
         x, y, w, h = rest
@@ -161,11 +177,40 @@ class Yolo(LabelFormat):
         def read_labelled(path: Path) -> list[LabelledFrame]:
             place = places[pairs.get(path, path)]
             size = still_size(pairs[path]) if path in pairs else reading.size_of(place.case, path)
-            names = classes.of_folder(path.parent)
-            boxes = [_box(values, names, size, f"{path}, line {line}") for line, values in _numbers(path).items()]
+            meaning = classes.of_folder(path.parent)
+            boxes = [_box(values, meaning, size, f"{path}, line {line}") for line, values in _numbers(path).items()]
             return [place.labelled(size, boxes)]
 
-        return read_each(labels, read_labelled) + _backgrounds(pictures, set(pairs.values()), reading)
+        frames = _with_predicted_videos(read_each(labels, read_labelled), reading)
+        return frames + _backgrounds(pictures, set(pairs.values()), reading)
+
+
+def _is_prediction_on_video(frame: LabelledFrame, reading: Reading) -> bool:
+    """Such as `predict2/labels/op_7.txt`, which Ultralytics writes for `op.mp4`."""
+    path = plain_path(frame.origin)
+    recording = reading.recordings.get(frame.case)
+    if recording is None or recording.stills or reading.first_number or path.stem != f"{frame.case}_{frame.frame}":
+        return False
+    return frame.frame > 0 and path.parent.name == "labels" and bool(PREDICTION_FOLDER.fullmatch(path.parents[1].name))
+
+
+def _with_predicted_videos(frames: Sequence[LabelledFrame], reading: Reading) -> list[LabelledFrame]:
+    """Ultralytics counts a video's frames from 1, and writes no file for a frame in which it found nothing."""
+    result = []
+    predicted: dict[str, dict[int, LabelledFrame]] = defaultdict(dict)
+    for frame in frames:
+        if _is_prediction_on_video(frame, reading):
+            predicted[frame.case][frame.frame - 1] = replace(frame, frame=frame.frame - 1, counts_frames=True)
+        else:
+            result.append(frame)
+    for case, found in predicted.items():
+        first = found[min(found)]
+        reading.account.understood(first.origin.parent, f"Ultralytics' output for {case}, which counts frames from 1")
+        # With no two neighbours among them, frames may have been skipped (`vid_stride`).
+        saw_every_frame = any(number + 1 in found for number in found)
+        numbers = range(max(found) + 1) if saw_every_frame and max(found) < MAX_FRAMES else sorted(found)
+        result += [found.get(number) or replace(first, frame=number, boxes=[]) for number in numbers]
+    return result
 
 
 def _backgrounds(pictures: Sequence[Path], paired: set[Path], reading: Reading) -> list[LabelledFrame]:
