@@ -28,7 +28,8 @@ def main(stage: Stage) -> None:
     )
     grades = grades_in_use(records.rated, stage.read("grades", dict))
     tools = stage.read("tools", Tools) if stage.read("detectors", Names) else None
-    variables, problems = stage.read("variables", list[str]), Problems()
+    variables = stage.read("variables", list[str])
+    problems = Problems()
     wanted = Wanted(grades, tools, variables, stage.read("split.group_by", str | None), records)
     cache = Cache(cache_folder(Path()), "check")  # Shared with `lapbench check`.
     register = Register.load(*register_files(Path(), stage.data_folder))

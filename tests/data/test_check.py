@@ -23,7 +23,7 @@ def test_check_says_what_it_understood_and_lists_every_problem(cli, tmp_path):
         film(tmp_path / f"ward/{name}.mp4")
     write(tmp_path / "ward/empty.mp4", "")
     write(tmp_path / "ward/consent.pdf", "")
-    write(tmp_path / "ward/grades.csv", "Video,Parkland Anna,Parkland confidence\na,1,3\nb,9,3\nc,2,3")
+    write(tmp_path / "ward/grades.csv", "Video,Parkland Anna,Parkland confidence\na,1,3\nb,9,3\nc,2,3\nd,2-3,1")
     write(tmp_path / "ward/intervals.csv", "case,start_s,end_s,kind\nb,1,60,excluded")
     cli("init", "study", "--data", "ward")
     status, _, said = cli("check", "study")
@@ -35,6 +35,7 @@ def test_check_says_what_it_understood_and_lists_every_problem(cli, tmp_path):
         "columns (Parkland confidence)",
         "(consent.pdf)",
         "grade 9 is not on the parkland scale",
+        "'2-3' is not a number",
         "no video or stills are named c",
         "empty.mp4: cannot be read",
         "the video ends at 2 s",

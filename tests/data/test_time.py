@@ -215,3 +215,8 @@ def test_a_table_of_intervals_may_be_empty(ward, inventory):
     write(ward / "intervals.csv", INTERVALS)
     assert open_footage([ward], 25).recordings["007"].excluded_s == ()
     assert inventory(ward, tools=None).takeovers.empty
+
+
+def test_an_unrelated_file_above_the_footage_is_no_table(ward, tmp_path):
+    write(tmp_path / "cases.txt", "Things to pack\n")
+    assert len(open_footage([ward], 25).recordings) == 2

@@ -1,9 +1,10 @@
 """The footage that a command is given, with what the tables that lie beside it say of its time."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +16,7 @@ from lapbench.core.progress import say
 from lapbench.data.boxes import looked_at, usual_step_s
 from lapbench.data.context import Context
 from lapbench.data.table_files import label_file, refuse_misnamed
-from lapbench.data.tables import read_table
+from lapbench.data.tables import header_of, read_table
 from lapbench.video.finding import find_recordings, whole_case_of
 from lapbench.video.recordings import Recording
 
@@ -61,6 +62,12 @@ def _folders_within(path: Path) -> list[Path]:
     return list(dict.fromkeys([path, *(file.parent for file in without_outputs(tables))]))
 
 
+def _table_above(folder: Path, name: str) -> Path | None:
+    """A folder around the footage need be no data folder, so a file there counts only if it has our columns."""
+    path = label_file(folder, name) if os.access(folder, os.R_OK) else None
+    return path if path and {"case", "start_s", "kind"} & set(header_of(path)) else None
+
+
 def _read_tables(
     paths: Sequence[Path], cases: Path | None, intervals: Path | None, variables: Sequence[str], with_trainees: bool
 ) -> _Tables:
@@ -72,19 +79,18 @@ def _read_tables(
     within = {plain_path(folder): folder for path in paths for folder in _folders_within(path)}
     above = {folder for path in paths for folder in plain_path(path).parents[:FOLDERS_ABOVE]} - set(within)
 
-    def tables_of(folders: Iterable[Path]) -> list[Context]:
+    def tables_of(folders: Iterable[Path], find: Callable[[Path, str], Path | None]) -> list[Context]:
         found = []
         for folder in folders:
-            cases_file = None if cases else label_file(folder, "cases")
+            cases_file = None if cases else find(folder, "cases")
             if cases_file:
                 found.append(Context.read(cases_file, None, variables, with_trainees=with_trainees))
-            intervals_file = label_file(folder, "intervals")
+            intervals_file = find(folder, "intervals")
             if intervals_file and not (intervals and intervals_file.samefile(intervals)):
                 found.append(Context.read(None, intervals_file))
         return found
 
-    readable = (folder for folder in sorted(above) if os.access(folder, os.R_OK))
-    return _Tables(named, tables_of(within.values()), tables_of(readable))
+    return _Tables(named, tables_of(within.values(), label_file), tables_of(sorted(above), _table_above))
 
 
 def _announce(tables: _Tables, cases: Iterable[str]) -> None:
@@ -96,11 +102,11 @@ def _announce(tables: _Tables, cases: Iterable[str]) -> None:
 def known_cases(paths: Sequence[Path]) -> set[str]:
     """The cases that the tables beside some footage name, which say what files are the parts of one."""
     folders = [path if path.is_dir() else path.parent for path in paths if path.exists()]
-    files = [label_file(folder, name) for folder in folders for name in ("cases", "intervals", "grades")]
     names: set[str] = set()
-    for file in filter(None, files):
-        with suppress(UserError):  # `lapbench check` says what is wrong with a table.
-            names |= set(read_table(file, ["case"]).cells["case"])
+    for folder, name in product(folders, ("cases", "intervals", "grades")):
+        with suppress(UserError, PermissionError):  # `lapbench check` says what is wrong with a table.
+            file = label_file(folder, name)
+            names |= set(read_table(file, ["case"]).cells["case"]) if file else set()
     return names
 
 

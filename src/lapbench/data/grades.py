@@ -36,16 +36,19 @@ def _digits(cell: str, scales: Sequence[str]) -> str:
     return ROMAN.get(typed["grade"], typed["grade"])
 
 
-def _grades(table: Table, column: str, scales: Sequence[str]) -> pd.Series:
+def _grades(table: Table, column: str, scales: Sequence[str], problems: Problems) -> pd.Series:
+    """By line. A cell that is no grade is noted, and is NaN."""
     cells = table.cells[column]
-    digits = cells.map({cell: _digits(cell, scales) for cell in cells.unique()})
-    grades = Table(table.path, digits.to_frame(column)).numbers(column, whole=True).astype(int)
-    if "scale" not in table.cells and (grades > 1).any():
-        table.refuse(cells.str.lower().isin(ANSWERS), "is a yes or no, but other cells hold grades", column)
+    digits = cells.map({cell: _digits(cell, scales) for cell in cells.unique()}).astype(object)
+    grades = pd.to_numeric(digits.where(digits.str.fullmatch(r"\d{1,9}")), errors="coerce")
+    with problems.gather():
+        grades = Table(table.path, digits.to_frame(column)).numbers(column, whole=True)
+        if "scale" not in table.cells and (grades > 1).any():
+            table.refuse(cells.str.lower().isin(ANSWERS), "is a yes or no, but other cells hold grades", column)
     return grades
 
 
-def _ratings_in(table: Table, column: GradeColumn, scales: Sequence[str]) -> pd.DataFrame:
+def _ratings_in(table: Table, column: GradeColumn, scales: Sequence[str], problems: Problems) -> pd.DataFrame:
     rater = rater_column(table)
     graded = table.where(~table.cells[column.name].isin(MISSING))
     ratings = pd.DataFrame({"case": graded.text("case")})
@@ -63,8 +66,8 @@ def _ratings_in(table: Table, column: GradeColumn, scales: Sequence[str]) -> pd.
     if rater:
         named_raters = graded.cells[rater].map(plain_name)
         ratings["rater"] = named_raters.mask(named_raters == "", column.name)
-    ratings["grade"] = _grades(graded, column.name, scales)
-    return ratings
+    ratings["grade"] = _grades(graded, column.name, scales, problems)
+    return ratings.dropna(subset="grade").astype({"grade": int})
 
 
 def _describe(table: Table, column: GradeColumn, ratings: pd.DataFrame) -> str:
@@ -75,23 +78,29 @@ def _describe(table: Table, column: GradeColumn, ratings: pd.DataFrame) -> str:
     return f"{table.heading(column.name)} holds {some(ratings['scale'].unique())} grades {whose}: {spread or 'none'}"
 
 
-def read_ratings(path: Path, scales: Sequence[str], account: Account | None = None) -> pd.DataFrame:
+def read_ratings(
+    path: Path, scales: Sequence[str], account: Account | None = None, problems: Problems | None = None
+) -> pd.DataFrame:
     """`case, scale, rater, grade`, indexed by line, from a table with a row for each rating or a column for each rater.
 
-    An empty cell is a rating that was not made.
+    An empty cell is a rating that was not made. With `problems`, faulty cells are noted there and the rest returned.
     """
     table = read_table(path, ["case"])
     columns = grade_columns(table, scales)
-    problems = Problems()
+    noted = Problems()
     parts = []
     for column in columns:
-        with problems.gather():
-            parts.append(_ratings_in(table, column, scales))
+        with noted.gather():
+            parts.append(_ratings_in(table, column, scales, noted))
             if account is not None:
                 account.understood(path, _describe(table, column, parts[-1]))
     table.account_for(["case", "scale", rater_column(table) or "", *(column.name for column in columns)], account)
-    problems.raise_any()
-    if all(part.empty for part in parts):
+    is_empty = all(part.empty for part in parts)
+    if problems is None or is_empty:
+        noted.raise_any()
+    else:
+        problems.messages += noted.messages
+    if is_empty:
         raise UserError(f"{path}: holds no grades")
     ratings = pd.concat([part for part in parts if len(part)])
     return ratings.sort_values(["scale", "rater"], kind="stable").sort_index(kind="stable")

@@ -28,7 +28,7 @@ PUBLIC_NAME = re.compile(r"synthetic_\d{3,5}|v\d\d|video\d{2,3}|endoscapes_\d{3}
 
 
 @dataclass(frozen=True)
-class Footage:
+class SourceFootage:
     """A recording as one source holds it."""
 
     source: Source
@@ -79,7 +79,7 @@ def survey(recording: Recording, cache: Cache) -> Survey:
     return Survey.model_validate_json(read_text(cache.get((sorted(recording.stills), touched), ".json", make)))
 
 
-def _entry(name: str, footage: Footage, folder: Path, context: Context, surveyed: Survey) -> Entry:
+def _entry(name: str, footage: SourceFootage, folder: Path, context: Context, surveyed: Survey) -> Entry:
     source = footage.source
     recording = context.cut(name, footage.recording)
     masks = dict(sorted(footage.masks.items()))
@@ -109,13 +109,13 @@ def _entry(name: str, footage: Footage, folder: Path, context: Context, surveyed
     )
 
 
-def _public_name(footage: Footage, entry: Entry) -> str | None:
+def _public_name(footage: SourceFootage, entry: Entry) -> str | None:
     name = operation_name(footage.name)
     is_public = entry.synthetic or footage.source.format.public
     return name if is_public and PUBLIC_NAME.fullmatch(name) else None
 
 
-def _with_operations(entries: Mapping[str, Entry], footage: Mapping[str, Footage]) -> dict[str, Entry]:
+def _with_operations(entries: Mapping[str, Entry], footage: Mapping[str, SourceFootage]) -> dict[str, Entry]:
     """Cases of one name show one operation, if they come from one site or both from public sets."""
     operations: dict[tuple[str, str], str] = {}
     named = {}
@@ -131,7 +131,7 @@ def _with_operations(entries: Mapping[str, Entry], footage: Mapping[str, Footage
     return {case: named[case] for case in entries}
 
 
-def survey_all(footage: Mapping[str, Footage], cache: Cache, problems: Problems) -> dict[str, Survey]:
+def survey_all(footage: Mapping[str, SourceFootage], cache: Cache, problems: Problems) -> dict[str, Survey]:
     """Of each recording that can be used. A second copy of one, even with other tags, is a problem."""
     surveys: dict[str, Survey] = {}
     seen: dict[str, Recording] = {}
@@ -148,7 +148,7 @@ def survey_all(footage: Mapping[str, Footage], cache: Cache, problems: Problems)
 
 
 def catalog_entries(
-    footage: Mapping[str, Footage],
+    footage: Mapping[str, SourceFootage],
     surveys: Mapping[str, Survey],
     folder: Path,
     context: Context,

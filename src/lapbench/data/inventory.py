@@ -18,7 +18,7 @@ from lapbench.data.catalog import Catalog
 from lapbench.data.context import Context
 from lapbench.data.crosscheck import check_boxes, check_ratings, matched
 from lapbench.data.formats.registry import has_boxes
-from lapbench.data.identity import Footage, catalog_entries, survey_all
+from lapbench.data.identity import SourceFootage, catalog_entries, survey_all
 from lapbench.data.records import Records, RecordsWanted
 from lapbench.data.register import Register
 from lapbench.data.sources import DataParams, Source, find_sources
@@ -92,7 +92,8 @@ def _read_tables(folder: Path, wanted: Wanted, account: Account, problems: Probl
     with problems.gather():
         tables = replace(tables, grades_file=label_file(folder, "grades"))
         if wanted.grades and tables.grades_file:
-            tables = replace(tables, ratings=grade_table.read_ratings(tables.grades_file, list(wanted.grades), account))
+            ratings = grade_table.read_ratings(tables.grades_file, list(wanted.grades), account, problems)
+            tables = replace(tables, ratings=ratings)
     return replace(tables, context=Context.joined(contexts))
 
 
@@ -110,7 +111,7 @@ def _matched_tables(tables: FolderTables, names: Mapping[str, str], wanted: Want
 
 def _read_source(
     source: Source, names: Collection[str], wanted: Wanted, account: Account, problems: Problems
-) -> tuple[list[Footage], pd.DataFrame]:
+) -> tuple[list[SourceFootage], pd.DataFrame]:
     """A source's footage with its masks, and its boxes under the source's own case names."""
     labels = source.params.labels if wanted.tools else []
     boxes = pd.DataFrame(columns=box_table.COLUMNS)
@@ -122,15 +123,18 @@ def _read_source(
     recordings = source.recordings({*names, *boxed_names}, account, problems)
     if "boxes" in labels:
         with problems.gather():
-            boxes = matched(source.boxes(recordings, wanted.tools or [], account), source.folder, recordings, problems)
+            boxes = source.boxes(recordings, wanted.tools or [], account, problems)
+            boxes = matched(boxes, source.folder, recordings, problems)
             check_boxes(boxes, wanted.tools or [], source.folder, problems)
     if "masks" in labels:
         with problems.gather():
             masks = source.masks(recordings, account)
-    return [Footage(source, name, recording, masks.get(name, {})) for name, recording in recordings.items()], boxes
+    return [
+        SourceFootage(source, name, recording, masks.get(name, {})) for name, recording in recordings.items()
+    ], boxes
 
 
-def _by_study_name(footage: Sequence[Footage]) -> dict[str, Footage]:
+def _by_study_name(footage: Sequence[SourceFootage]) -> dict[str, SourceFootage]:
     """A name that occurs in several sources becomes `SOURCE/NAME`."""
     spellings = {(each.source.name, same_name(each.name)) for each in footage}
     sources_with = Counter(name for _, name in spellings)
@@ -204,7 +208,7 @@ def take_inventory(
     sources = find_sources(folder, data, problems) if records.uses_frames or wanted.tools else []
     folders = dict.fromkeys([folder, *(source.folder for source in sources)])
     tables = {each: _read_tables(each, wanted, account, problems) for each in folders}
-    found: list[Footage] = []
+    found: list[SourceFootage] = []
     boxes_by_source = {}
     for source in sources:
         shared_names = {name.removeprefix(f"{source.name}/") for name in tables[folder].names}

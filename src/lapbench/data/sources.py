@@ -82,9 +82,20 @@ class Source:
         path = label_file(self.folder, "boxes") if self.params.format == "lapbench" else None
         return set(read_table(path, ["case"]).text("case")) if path else set()
 
-    def boxes(self, recordings: Mapping[str, Recording], tools: Sequence[str], account: Account) -> pd.DataFrame:
+    def boxes(
+        self, recordings: Mapping[str, Recording], tools: Sequence[str], account: Account, problems: Problems
+    ) -> pd.DataFrame:
         """The box table, with the source's own case names."""
-        return read_labels(self.params.format, self.folder, recordings, self.stills_fps, tools, account, tips=self.tips)
+        return read_labels(
+            self.params.format,
+            self.folder,
+            recordings,
+            self.stills_fps,
+            tools,
+            account,
+            tips=self.tips,
+            problems=problems,
+        )
 
     def masks(self, recordings: Mapping[str, Recording], account: Account) -> dict[str, dict[int, Path]]:
         """The mask files by case and frame."""

@@ -16,6 +16,16 @@ def _footage(entry: Entry) -> str:
     return f"{' + '.join(map(str, entry.files))}, {entry.duration_s:.1f} s"
 
 
+def describe_counts(catalog: Catalog, ratings: pd.DataFrame, boxes: pd.DataFrame) -> str:
+    """How many recordings there are, and how many have each kind of label."""
+    kind = "synthetic recordings" if catalog.synthetic else "recordings"
+    counts = [f"{ratings['case'].nunique()} with grades", f"{boxes['case'].nunique()} with boxes"]
+    masked = sum(bool(entry.masks) for entry in catalog.cases.values())
+    if masked:
+        counts.append(f"{masked} with masks")
+    return f"{len(catalog.cases)} {kind}: {', '.join(counts)}."
+
+
 def describe_cases(catalog: Catalog) -> list[str]:
     """A line for each case: which files it is, and what the study calls it."""
     lines = []

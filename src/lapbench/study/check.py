@@ -18,7 +18,7 @@ from lapbench.data.inventory import DataParams, Wanted, take_inventory
 from lapbench.data.records import RecordsWanted
 from lapbench.data.register import Register
 from lapbench.data.splits import SplitParams
-from lapbench.data.summary import describe_cases
+from lapbench.data.summary import describe_cases, describe_counts
 from lapbench.detection.settings import DetectParams
 from lapbench.detection.settings import params_of as detector_params
 from lapbench.difficulty import settings as difficulty
@@ -100,33 +100,43 @@ def check_params(params: Params, problems: Problems) -> dict[str, Any]:
         if key != "download" or key in params.values:
             with problems.gather():
                 valid[key] = params.read(key, kind)
-    for names, sections in ENTRIES.items():
-        for key in (f"{section}.{name}" for name in valid.get(names, []) for section in sections):
+    _check_entries(params, valid, problems)
+    if "operation" not in valid.get("holdouts", ["operation"]):
+        problems.add(f"{params.path}: holdouts must hold operation, on which the trackers and APMs rest")
+    if "ablation" in valid:
+        for axis, values in valid["ablation"].values.items():
             with problems.gather():
-                params.read(key, Any)
-    for scale in set(valid.get("scales", [])) - set(params.values.get("outcomes") or ()):
+                difficulty.ablation_cells(valid["ablation"].base, axis, values)
+    return valid
+
+
+def _check_entries(params: Params, valid: dict[str, Any], problems: Problems) -> None:
+    """The settings of each scale, tracker, detector and so on."""
+    needed = [
+        f"{section}.{name}"
+        for names, sections in ENTRIES.items()
+        for name in valid.get(names, [])
+        for section in sections
+    ]
+    outcomes = params.values.get("outcomes") or ()
+    needed += [f"grades.{scale}" for scale in valid.get("scales", []) if scale not in outcomes]
+    for key in needed:
         with problems.gather():
-            params.read(f"grades.{scale}", Any)
+            params.read(key, Any)
     for name in valid.get("tracker", []):
         with problems.gather():
             candidates(name, read_settings(params, name), valid.get("tuning", {}).get(name, {}))
     for name in valid.get("detector", []):
         with problems.gather():
             params.read(f"detector.{name}", detector_params(name))
-    if "operation" not in valid.get("holdouts", ["operation"]):
-        problems.add(f"{params.path}: holdouts must hold operation, on which the trackers and APMs rest")
-    if ablation := valid.get("ablation"):
-        for axis, values in ablation.values.items():
-            with problems.gather():
-                difficulty.ablation_cells(ablation.base, axis, values)
-    return valid
 
 
 def check_study(workspace: Workspace) -> list[str]:
     """Raises with every problem found, or returns what the study holds."""
     if workspace.root is None:
         raise UserError("this folder is not a study; name one, or make one with `lapbench init`")
-    problems, notes = Problems(), []
+    problems = Problems()
+    notes = []
     valid = check_params(workspace.params, problems)
     if {"data", "scales", "grades", "detectors", "tools"} <= set(valid):
         with problems.gather():
@@ -146,35 +156,33 @@ def check_study(workspace: Workspace) -> list[str]:
     return notes
 
 
-def _check_data(root: Path, folder: Path, valid: dict[str, Any], problems: Problems) -> list[str]:
-    tools, split = valid["tools"] if valid["detectors"] else None, valid.get("split")
+def _wanted(valid: dict[str, Any]) -> Wanted:
+    """The labels that the study uses, as far as its valid sections say."""
+    split = valid.get("split")
     records = RecordsWanted()
     if {"inputs", "activity", "outcomes"} <= set(valid):
-        lists = split and split.lists
+        lists = split.lists if split else None
         records = RecordsWanted(valid["scales"], valid["inputs"], valid["activity"], valid["outcomes"], lists)
     rated = [scale for scale in valid["scales"] if scale in valid["grades"] and scale not in records.outcomes]
-    grades = grades_in_use(rated, valid["grades"])
-    wanted = Wanted(grades, tools, valid.get("variables", []), split and split.group_by, records)
-    found = take_inventory(
-        folder,
-        valid["data"],
-        wanted,
-        Cache(cache_folder(root), "check"),
-        problems,
-        Register.load(*register_files(root, folder)),
+    return Wanted(
+        grades=grades_in_use(rated, valid["grades"]),
+        tools=valid["tools"] if valid["detectors"] else None,
+        variables=valid.get("variables", []),
+        group_by=split.group_by if split else None,
+        records=records,
     )
-    notes = found.notes
-    if split and "frames" in valid:
-        notes += try_splits(root, found, split, valid["frames"], problems)
-    for kind in valid.get("holdouts", []) if found.labelled.cases and "holdout" in valid else []:
-        if kind != "frame":
-            with problems.gather():
-                case_parts(found.boxes, found.labelled, valid["holdout"], kind)
-    graded, boxed = found.ratings["case"].nunique(), found.boxes["case"].nunique()
-    count = f"{len(found.catalog.cases)} {'synthetic ' * found.catalog.synthetic}recordings"
-    return [
-        f"{count}: {graded} with grades, {boxed} with boxes.",
-        *notes,
-        *describe_cases(found.catalog),
-        *found.account.lines,
-    ]
+
+
+def _check_data(root: Path, folder: Path, valid: dict[str, Any], problems: Problems) -> list[str]:
+    cache = Cache(cache_folder(root), "check")
+    register = Register.load(*register_files(root, folder))
+    found = take_inventory(folder, valid["data"], _wanted(valid), cache, problems, register)
+    notes = [describe_counts(found.catalog, found.ratings, found.boxes), *found.notes]
+    if "split" in valid and "frames" in valid:
+        notes += try_splits(root, found, valid["split"], valid["frames"], problems)
+    if found.labelled.cases and "holdout" in valid:
+        for kind in valid.get("holdouts", []):
+            if kind != "frame":
+                with problems.gather():
+                    case_parts(found.boxes, found.labelled, valid["holdout"], kind)
+    return [*notes, *describe_cases(found.catalog), *found.account.lines]

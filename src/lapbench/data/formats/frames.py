@@ -165,10 +165,10 @@ def on_footage(frames: Sequence[LabelledFrame], reading: Reading) -> list[pd.Dat
     by_case = defaultdict(list)
     for frame in frames:
         by_case[frame.case].append(frame)
-    problems = Problems()
-    tables = []
+    tables = {}
     for case in sorted(by_case):
-        with problems.gather():
-            tables.append(_case_table(by_case[case], reading))
-    problems.raise_any()
-    return tables
+        with reading.problems.gather():
+            tables[case] = _case_table(by_case[case], reading)
+        if case not in tables:
+            tables[case] = to_table(by_case[case], reading.stills_fps)
+    return list(tables.values())

@@ -108,6 +108,8 @@ class Reading:
     first_number: int = 0
     """The number of the picture that is a video's first frame."""
     tips: TipParams | None = None
+    problems: Problems = field(default_factory=Problems)
+    """Where labels disagree with the footage. Reading goes on, so that all problems are listed together."""
     _sizes: dict[tuple[str, bool], Size] = field(default_factory=dict)
 
     @property

@@ -108,8 +108,9 @@ def _beside_table(
     lacking = set(reading.recordings) - set(table["case"])
     tables = []
     for label_format, files in claimed.items():
+        trial = replace(reading, account=Account(), problems=Problems())
         try:
-            frames = _read_frames({label_format: files}, replace(reading, account=Account())) if lacking else []
+            frames = _read_frames({label_format: files}, trial) if lacking else []
             added = on_footage([frame for frame in frames if frame.case in lacking], reading)
         except UserError:
             added = []
@@ -163,6 +164,7 @@ def read_labels(
     stated_fps: float | None = None,
     first_number: int = 0,
     tips: TipParams | None = None,
+    problems: Problems | None = None,
 ) -> pd.DataFrame:
     """One box table of all the labels in a file or folder, with the footage's case names, times and pixels.
 
@@ -171,7 +173,9 @@ def read_labels(
     """
     files = without_outputs(files_in(path)) if path.is_dir() else [path]
     root = path if path.is_dir() else path.parent
-    reading = Reading(root, files, recordings, fps, tools, account, stated_fps, first_number, tips)
+    reading = Reading(
+        root, files, recordings, fps, tools, account, stated_fps, first_number, tips, problems or Problems()
+    )
     claimed = _claimed(_formats_for(kind), files) if path.is_dir() else _claim_lone_file(path)
     if not claimed:
         wanted = (
@@ -191,6 +195,8 @@ def read_labels(
         account.left_out(root, "box tables, as there are other labels", (file.name for file in table_files))
         frames = _with_precedence(claimed, first, reading) if first in claimed else _read_frames(claimed, reading)
         tables = on_footage(frames, reading)
+    if problems is None:
+        reading.problems.raise_any()
     if not tables:
         raise UserError(f"{path}: its labels name no frame")
     return _joined(tables)

@@ -29,7 +29,9 @@ class BoxTable(LabelFormat):
             boxes["case"] = boxes["case"].map(footage_names(set(boxes["case"]), reading.recordings))
             if any(set(boxes["case"]) & set(other["case"]) for other in tables):
                 raise UserError(f"{file}: has boxes of the same cases as {files[0]}; keep one table")
-            tables.append(held_against(boxes, reading.recordings, file))
+            with reading.problems.gather():
+                boxes = held_against(boxes, reading.recordings, file)
+            tables.append(boxes)
         reading.account.left_out(
             reading.root, "box tables in subfolders", (file for file in files if top and file not in top)
         )
