@@ -27,7 +27,8 @@ def test_presets_are_valid_and_keep_the_data_path_out_of_git(cli, tmp_path, pres
     problems, params = Problems(), Params.load(tmp_path / "study/params.yaml")
     check_params(params, problems)
     assert problems.messages == []
-    assert (params.values["scales"], params.values["frames"]["window_s"]) == ([], 60)
+    assert params.values["scales"] == (["length"] if preset == "cholec80" else [])
+    assert params.values["frames"]["window_s"] == 60
     assert subprocess.run(["git", "-C", "study", "grep", "-q", "private ward"]).returncode == 1
     assert subprocess.check_output(["git", "-C", "study", "status", "--porcelain"]) == b""
 
