@@ -11,6 +11,8 @@ from lapbench.study.template import PRESET_FOLDER, TEMPLATE
 
 # Settings that no longer exist, since the method that they belonged to has been replaced.
 RETIRED = ("motion.corrected.cutoff_hz",)
+# The defaults of these would change an older study's grades, or which of its cases are long enough, and so its splits.
+FORMER_BEHAVIOUR = {"split": {"ties": "lower"}, "frames": {"entry_within_s": 0}}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ def migrate(path: Path) -> Migration:
     defaults = editing.parse(read_text(TEMPLATE / paths.PARAMS))
     if not is_phantom:
         editing.overlay(defaults, load_yaml(PRESET_FOLDER / "real_footage.yaml"))
+    editing.overlay(defaults, FORMER_BEHAVIOUR)
     values = editing.parse(read_text(path))
     removed = [name for name in RETIRED if editing.holds(values, name) and not editing.holds(defaults, name)]
     for name in removed:
