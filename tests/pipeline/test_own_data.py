@@ -7,6 +7,7 @@ from openpyxl import Workbook
 
 import lapbench
 from tests.builders import write_video
+from tests.data.files import without_tags
 
 SMALL = {"frames": {"size": 64, "window_s": 5, "w_max": 2}, "split": {"min_cases": 3}, "train": {"epochs": 3}}
 NAME = "Zebedee"
@@ -47,7 +48,7 @@ def study(make_study):
     return study
 
 
-def cached(study, pattern="*.npy"):
+def cached(study, pattern="*.np[yz]"):
     return {path.name: path.stat().st_ino for path in study.root.glob(f".dvc/cache/lapbench/{pattern}")}
 
 
@@ -70,9 +71,9 @@ def test_a_killed_run_goes_on_to_the_same_numbers(study, make_study):
     killed = make_study()
     with (killed.root.parent / "sitecustomize.py").open("a") as file:
         file.write(KILLER)
-    killed.environment["KILL"] = ".npy"
+    killed.environment["KILL"] = ".npz"
     assert "failed to reproduce 'frames'" in killed.run("dvc", "repro", check=False)
-    decoded, killed.environment["KILL"] = cached(killed, "[!.]*.npy"), ".unfinished"
+    decoded, killed.environment["KILL"] = cached(killed, "[!.]*.npz"), ".unfinished"
     assert len(decoded) == 2 and "failed to reproduce 'train@nassar'" in killed.run("dvc", "repro", check=False)
     del killed.environment["KILL"]
     assert "going on after epoch 2" in killed.run("dvc", "repro")
@@ -109,6 +110,16 @@ def test_one_more_video_decodes_one_video_and_moves_no_case(study, data):
     assert before.items() <= cached(study).items() and len(cached(study)) == len(before) + 2  # Its frames and tokens.
     assert len(split.merge(pd.read_csv(study.root / "work/splits/nassar.csv"))) == 6
     assert lapbench.prune(study.root, days=1) == 0 < lapbench.prune(study.root, days=0) and not cached(study)
+
+
+def test_videos_that_lose_their_tags_keep_their_pseudonyms_and_sides(study, data):
+    split = pd.read_csv(study.root / "work/splits/nassar.csv")
+    ledger = study.json("splits/nassar.json")
+    for video in list(data.glob("*.MP4")):
+        without_tags(video)
+    assert "check" in study.stages_run_by("dvc", "repro", "split@nassar")
+    pd.testing.assert_frame_equal(pd.read_csv(study.root / "work/splits/nassar.csv"), split)
+    assert study.json("splits/nassar.json") == ledger
 
 
 def test_a_patients_name_reaches_neither_git_nor_the_report(study):
