@@ -1,4 +1,4 @@
-"""Writes the two reference pages from their sources: the docstrings of `lapbench.api`, and params.yaml.
+"""Writes the two reference pages from their sources: the docstrings, params.yaml and dvc.yaml.
 
 make docs
 """
@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
 from lapbench import api
+from lapbench.core.params import load_yaml
 
 DOCS = Path(__file__).resolve().parent
 LINE_LENGTH = 80
@@ -99,8 +100,8 @@ def params_reference(text: str) -> str:
     parts = [
         "# Params reference",
         "`make docs` writes this page from `params.yaml`. The defaults are those of the simulated study; presets for\n"
-        "real footage change some. A key that ends in `_s` is in seconds. [Params and stages](params.md) says which\n"
-        "stage reads which section.",
+        "real footage change some. A key that ends in `_s` is in seconds. [The last table](#stages) says which stage\n"
+        "reads which keys.",
         "## Top level",
         "\n".join([header, *single]),
     ]
@@ -112,10 +113,24 @@ def params_reference(text: str) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def stages_reference(root: Path) -> str:
+    """Every stage of dvc.yaml, with the first line of its script's docstring and the params that it may read."""
+    lines = ["## Stages", "", "| Stage | Does | Params |", "|---|---|---|"]
+    for name, entry in load_yaml(root / "dvc.yaml")["stages"].items():
+        docstring = ast.get_docstring(ast.parse((root / "stages" / f"{name}.py").read_bytes())) or ""
+        keys = (re.sub(r"\$\{.*?\}", "NAME", key) for key in entry.get("do", entry).get("params", []))
+        summary = docstring.partition("\n")[0]
+        lines.append(f"| `{name}` | {summary} | {', '.join(f'`{key}`' for key in keys)} |")
+    return "\n".join(lines) + "\n"
+
+
 def pages() -> dict[Path, str]:
     """The text that each generated page should have."""
     params = (DOCS.parent / "params.yaml").read_text(encoding="utf-8")
-    return {DOCS / "reference-python.md": python_reference(), DOCS / "reference-params.md": params_reference(params)}
+    return {
+        DOCS / "reference-python.md": python_reference(),
+        DOCS / "reference-params.md": params_reference(params) + "\n" + stages_reference(DOCS.parent),
+    }
 
 
 if __name__ == "__main__":

@@ -81,11 +81,12 @@ def _identify(boxes: pd.DataFrame, evidence: PortEvidence, step_s: float, params
     return place_unnamed(pd.concat([*parts, unnamed]).sort_index(), evidence, params)
 
 
-def _was_replaced(boxes: pd.DataFrame, evidence: PortEvidence, params: PortParams) -> pd.Series:
-    """Whether, since a box's instrument was last seen, another has been in its port."""
+def _was_replaced(boxes: pd.DataFrame, left_view: pd.Series, evidence: PortEvidence, params: PortParams) -> pd.Series:
+    """Whether, since a box's instrument left the view, another has been in its port."""
     tracks = [frames for _, frames in boxes.groupby("track")["frame"]]
     angles = PORT_ANGLES[[evidence[frames.index.to_numpy()].best_port() for frames in tracks]]
     same_port = np.cos(angles[:, None] - angles) > np.cos(np.radians(params.same_port_deg))
+    same_port[~left_view.groupby(boxes["track"]).any().to_numpy()] = False
     replaced = np.zeros(len(evidence.shaft_seen), bool)
     for first, second in np.argwhere(same_port):
         frames = tracks[first].to_numpy()
@@ -117,7 +118,7 @@ def link_by_port(params: PortParams, table: pd.DataFrame, recording: Recording |
     left_view = unseen_s > max(params.view_gap_s, step_s / 2)
     if _has_tracklets(boxes):
         left_view &= ~boxes.duplicated("chain")  # Within a tracklet it was followed through the gap.
-    left_body = left_view & ((unseen_s > params.body_gap_s) | _was_replaced(boxes, evidence, params))
+    left_body = left_view & ((unseen_s > params.body_gap_s) | _was_replaced(boxes, left_view, evidence, params))
     return boxes.assign(track_in_body=_number_stays(boxes, left_body), track_in_view=_number_stays(boxes, left_view))
 
 
