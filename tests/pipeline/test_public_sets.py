@@ -56,7 +56,7 @@ def test_the_m2cai16_preset_fetches_its_data_and_reports_both_splits(study):
     ]
     assert result["test"]["frames"] == 80
     assert len(pd.read_csv(study.root / "reports/tables/tracking_dinov2.csv")) == 2
-    assert "derived from the class" in (study.root / "reports/index.html").read_text()
+    assert "The class stands in for them" in (study.root / "reports/index.html").read_text()
 
 
 def test_a_commit_that_is_not_there_is_named(authors_repository, tmp_path):
