@@ -1,6 +1,7 @@
 """What the stages that train SurgPrOD share."""
 
 from lapbench.core.errors import UserError
+from lapbench.core.files import Cache, digest_files
 from lapbench.difficulty.experiment import Experiment
 from lapbench.difficulty.folds import Splits
 from lapbench.difficulty.footage import Footage
@@ -19,4 +20,6 @@ def experiment_on(stage: Stage, scale: str) -> Experiment:
         footage = footage.as_frames(paths.FRAMES)
     transformer = stage.read("transformer", TransformerParams)
     seeds = stage.read("seeds", Seeds)
-    return Experiment(Splits.load(paths.split(scale)), footage, transformer, train, seeds, stage.run, stage.cache)
+    # The train stage's fingerprint covers all the training code, so an ablation finds the models that it has made.
+    cache = Cache(stage.cache.folder, digest_files([paths.fingerprint("train")]))
+    return Experiment(Splits.load(paths.split(scale)), footage, transformer, train, seeds, stage.run, cache)

@@ -21,7 +21,9 @@ def run_stages(root):
     with chdir(root):
         import_module("stages.code").main()
         calls = [("check",), ("frames",), ("features",)]
-        calls += [(name, scale) for scale in load_yaml(root / "params.yaml")["scales"] for name in BY_SCALE]
+        params = load_yaml(root / "params.yaml")
+        calls += [(name, scale) for scale in params["scales"] for name in BY_SCALE]
+        calls += [("ablate", scale, axis) for scale in params["scales"] for axis in params["ablations"]]
         for name, *arguments in [*calls, ("report",)]:
             import_module(f"stages.{name}").main(Stage(name, arguments), *arguments)
 

@@ -61,6 +61,8 @@ def activity_study(make_study, activity_data):
         "sca_blocks": dict.fromkeys(OUTCOMES, 1),
         "activity": {"source": "model"},
         "frames": {"window_s": 10, "w_max": 3},
+        "ablations": ["t"],
+        "ablation": {"values": {"t": [16]}},
     }
     return make_study(activity_data, "demo", changes)
 
@@ -84,6 +86,15 @@ def test_the_report_names_the_input_and_the_disagreements_but_no_person(activity
     assert table.loc["SurgPrOD (GL-SCA), reduced", "Input"] == "activity (a model's output)"
     to_settle = pd.read_csv(activity_study / "work/splits/nassar-disagreements.csv")
     assert sorted(to_settle["video"]) == sorted(f"Patient {number}" for number in (8, 9, 28, 29, 48, 49))
+
+
+def test_ablations_have_their_base_the_own_setting_and_say_where_frames_repeat(activity_study):
+    table = pd.read_csv(activity_study / "reports/tables/ablations.csv").query("Scale == 'Nassar'").set_index("Method")
+    rows = table.loc[["The scale's own setting: t = 2, k = 2, sca_blocks = 2", "t = 8 (base)", "t = 16"]]
+    assert (rows["QWK low"] < rows["QWK high"]).all()
+    assert rows["QWK minus base"].iloc[2] == pytest.approx(rows["QWK"].iloc[2] - rows["QWK"].iloc[1])
+    notes = ["", "t = 8 with k = 2 repeats frames before window 2", "t = 16 with k = 2 repeats frames in every window"]
+    assert rows["Note"].fillna("").tolist() == notes
 
 
 def test_check_lists_the_case_that_is_too_short(activity_study):

@@ -67,7 +67,7 @@ class Answer:
     probabilities: dict[int, float]
     """By grade."""
     moments_s: list[float] | None = None
-    """From the evidence model: the times in the recording that raised the severity most."""
+    """From the evidence model: the times in the recording that moved the severity most."""
     estimate: dict[str, float] | None = None
     """`estimate`, `low` and `high`, from a regression on an outcome that is a number."""
 

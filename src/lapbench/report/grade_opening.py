@@ -56,7 +56,8 @@ def opening(scale: str, result: Results) -> list[str]:
     beats_chance = verdict(scores) == "better"
     sentences = [
         f"{scale_title(scale)}, from {result['inputs']}, on {tested['cases']} test cases ({DESIGNS[design]}): "
-        f"the best method is {label(leader['method'], result)}, with QWK {_figure(scores)} over all windows.",
+        f"controls aside, the best method is {label(leader['method'], result)}, "
+        f"with QWK {_figure(scores)} over all windows.",
         "That is better than chance." if beats_chance else "That is not shown to be better than chance.",
         f"{AGAINST_CONTROL[verdict(leader['minus_control'])]} ({control}): "
         f"the difference is {_figure(leader['minus_control'], form='+.2f')}.",
