@@ -52,7 +52,7 @@ def study(new_study, tmp_path_factory):
         train={"epochs": 1},
         evidence={"steps": 5},
     )
-    (study.root / "plugins").mkdir()
+    (study.root / "plugins").mkdir(exist_ok=True)
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/other-methods.md").read_text(), re.DOTALL)[1]
     (study.root / "plugins/redness.py").write_text(example)
     (study.root / "plugins/spy.py").write_text(SPY)
