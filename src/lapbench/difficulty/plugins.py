@@ -50,13 +50,14 @@ class Plugin:
     def _seen(self, case: str, window: int, copy: bool) -> Seen:
         footage = self.footage
         count = window * footage.frames.per_window
-        tokens = np.array(footage.clips([case])[0][:count], copy=copy)
+        joined = footage.clips([case])[0][:count]
+        tokens = np.array(joined[..., : footage.frame_channels], copy=copy)
         frames = np.empty((count, 0, 0, 3), np.uint8)
         if footage.frame_channels:
             frames = np.array(np.load(self.frames_folder / f"{case}.npy", mmap_mode="r")[:count], copy=copy)
-        activity = dict(zip(footage.signals, tokens[:, 0, footage.frame_channels :].T, strict=True))
+        activity = dict(zip(footage.signals, joined[:, 0, footage.frame_channels :].T.copy(), strict=True))
         variables = dict(self.variables.get(case, {}))
-        return Seen(window, frames, tokens[..., : footage.frame_channels], variables, activity)
+        return Seen(window, frames, tokens, variables, activity)
 
     def _ask(self, method: GradingMethod, case: str, window: int) -> np.ndarray:
         # A copy, since a slice of an array still leads to the rest of it.
