@@ -29,7 +29,7 @@ class Appearance:
         for name in ("conv1", "bn1", "relu", "maxpool", "layer1", "layer2", "layer3"):
             trunk.add_module(name, getattr(net, name))
         load_pretrained(trunk, fetch(weights))
-        self._trunk = trunk.eval().to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._trunk = trunk.eval().to(hardware.device, memory_format=hardware.memory_format)  # type: ignore[call-overload]
         self._side = side
         self._hardware = hardware
 
