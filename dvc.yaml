@@ -2,7 +2,7 @@
 stages:
   code:
     cmd: python -m stages.code
-    deps: [src, stages, requirements.lock]
+    deps: [src, stages, requirements.lock, params.yaml]
     outs: [work/code]
 
   inputs:
@@ -310,9 +310,9 @@ stages:
       - run.precision
       - detector.${item.detector}
       - tools
-      - data.terms
     deps:
       - work/data/boxed.json
+      - work/holdout/${item.detector}/${item.holdout}/parts.json
       - work/holdout/${item.detector}/${item.holdout}/train.parquet
       - work/holdout/${item.detector}/${item.holdout}/val.parquet
       - work/inputs/detector-${item.detector}
@@ -344,6 +344,7 @@ stages:
       params: [detect, runs.min_frames, run.precision]
       deps:
         - work/data/boxed.json
+        - work/data/boxes.parquet
         - models/detectors/${item}/operation.pt
         - work/holdout/${item}/operation/parts.json
         - work/code/detect.json
@@ -415,11 +416,13 @@ stages:
     foreach: ${detectors}
     do:
       cmd: python -m stages.apm ${item}
-      params: [motion]
+      params: [detect, follow, status, trackers, tracker, motion, run.precision]
       deps:
         - work/data/boxed.json
         - work/data/takeovers.parquet
-        - work/best_tracks/${item}.parquet
+        - models/detectors/${item}/operation.pt
+        - work/detections/${item}.parquet
+        - work/tracks/${item}
         - work/code/apm.json
       outs:
         - results/instruments/${item}/apm.json
@@ -430,13 +433,11 @@ stages:
       phantom: ${phantoms}
       detector: ${detectors}
     cmd: python -m stages.apm_errors ${item.phantom} ${item.detector}
-    params: [motion]
+    params: [phantom, follow, status, motion]
     deps:
       - work/data/boxed.json
       - work/data/boxes.parquet
       - results/instruments/${item.detector}/apm.json
-      - work/phantom/${item.phantom}/truth/instruments.csv
-      - work/phantom/${item.phantom}/truth/camera.csv
       - work/code/apm_errors.json
     outs:
       - results/instruments/${item.detector}/errors-${item.phantom}.json

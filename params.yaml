@@ -194,6 +194,7 @@ detector:
     weights: null             # null: from scratch
     imgsz: 192
     epochs: 16                # 0: use `weights` as they are
+    min_steps: 200            # few frames are repeated until the training has this many steps
     patience: 100
     batch: 16
     optimizer: AdamW          # or SGD
@@ -208,13 +209,31 @@ detector:
     backbone: dinov2_s        # or surgenet_xl
     backbone_weights: null    # null: the published ones
     weights: null             # a detector to fine-tune
-    imgsz: 256
-    epochs: 11
+    imgsz: 256                # pixels along the longer side; more finds small tools, and is slower
+    epochs: 9                 # 0: use `weights` as they are
+    min_steps: 200            # few frames are repeated until the training has this many steps
     batch: 8
-    lr: 0.001                 # of the neck and head
-    backbone_lr: 0.0001
+    lr: 0.001                 # of the neck and heads
+    backbone_lr: 0.0001       # of the backbone's last block
     tuned_blocks: 12          # the backbone's last blocks; the others stay frozen
-    augment: {scale: 0.35, degrees: 20, flipud: 0.25, colour: 0.3, smoke: 0.2, blur: 0.2, circle: 0.3}
+    layer_decay: 0.85         # each block's rate over that of the block above; higher changes early blocks more
+    weight_decay: 0.05        # AdamW's; higher keeps weights smaller
+    warm_up: 0.05             # share of the steps over which the rate rises; higher starts more gently
+    max_gradient: 10          # a longer gradient is cut to this norm
+    average_over: 0.1         # share of the steps that the kept weights average over; higher is steadier, and lags
+    mask_share: 0.25          # of each batch, where there are masks; higher favours masks over boxes
+    gains: {box: 5, cls: 1, dfl: 1, mask: 4}   # weights of the loss: overlap, tool, box edges, mask
+    augment:                  # higher changes pictures more, or more often
+      scale: 0.35             # log of the largest zoom
+      shift: 0.15             # share of the picture
+      degrees: 20
+      flipud: 0.25            # chance
+      colour: 0.3             # log of the usual change of gain, gamma and saturation
+      shade: 0.3              # chance of dark edges
+      smoke: 0.2              # chance
+      blur: 0.2               # chance
+      circle: 0.3             # chance of a black border
+      least_in_view: 0.4      # a box with a smaller share of it left is dropped
     seed: 0
 
 detect:
@@ -222,6 +241,37 @@ detect:
   imgsz: null                 # null: the size the detector was trained at
   conf: 0.1
   iou: 0.5
+
+follow:                       # from frame to frame, between detections; px are of a picture 240 lines high
+  fps: 30                     # at most; higher keeps quicker motion, and is slower
+  max_step_s: 0.26            # pixels are not compared across a longer step
+  coast_s: 1.5                # an instrument that is not detected is followed on for this long
+  box_score: 0.2              # a box with no mask is followed from this score up; higher follows fewer
+  name_score: 0.03            # mean score that names an instrument of the mask; higher leaves more `unknown`
+  least_unnamed_s: 1          # a mask with no good box must last this long; higher drops more
+  barless_tools: [specimen_bag]   # these have no shaft, and are followed by their boxes
+  anchor_s: 0.7               # a tip's place averages its sightings over this long; higher is steadier, and drifts more
+  stray_px: 10                # steps that miss the next sighting by more are not believed
+  least_explained: 0.2        # share of a box's motion that its pixels must explain, or the box's centre is used
+  shaft:
+    least_area_px: 80         # a smaller region of the mask is no instrument
+    head_widths: 1.5          # the working end is this many shaft widths long; higher measures fewer shafts
+    least_shaft_widths: 0.7   # this much shaft must show behind it; higher measures fewer, more surely
+    least_taper: 0.4          # width at the tip over width in view; a bar that narrows more is no shaft
+    waist: 0.6                # a bar across the view that narrows to this share is two instruments
+  align:
+    points: 200               # on each instrument; more is steadier and slower
+    reach_px: 100             # they lie this near the tip
+    margin_px: 1              # and this far beyond the mask; higher takes in more tissue
+    search_px: 12             # about the last step; higher finds sharper starts, and is slower
+    turn_sd: 0.02             # usual turn (radians) and zoom in a frame; higher follows them more freely
+    least_match: 0.3          # share of contrast that must match; higher gives up sooner
+  camera:
+    cell_px: 28               # one point of tissue in each; higher is faster and noisier
+    renew_s: 0.3              # the points are picked again this often
+    max_gap_s: 2              # the camera's motion is unknown across a longer step
+    fewest_points: 8          # with fewer it is unknown
+    least_agreeing: 0.25      # share of the points that must move as one; higher leaves more unknown
 
 runs:
   min_frames: 5               # stills are tracked only in runs of this many; null: as one sequence
@@ -297,14 +347,21 @@ motion:
     price_s: 2.5              # after such a pause, a new tool must show for longer than this; higher counts fewer
     sudden_price_s: 5.5       # the same, with no pause. A spell between two of another tool pays twice
   corrected:
-    cutoff_hz: 1.5            # faster changes of a box are taken for jitter
+    max_hz: 7                 # quicker motion is taken for noise; 5 Hz keeps over 94% of its size
     idle_speed: 0.03          # in diameters of the view per second
     min_movement_s: 0.3       # a shorter spell of motion is not counted as a movement
-    min_coverage: 0.5         # with less of the time in view measured, the figures are withheld
+    bridge_s: 0.45            # a box that is missing for no longer is filled in; higher cuts more corners
+    unseen_s: 5               # lost in mid-view for no longer, an instrument is taken to have stayed
+    rim: 0.06                 # diameters; a tip lost this near the edge may have left the view
+    min_coverage: 0.5         # with less of the time in view measured, all figures are withheld
+    min_total_coverage: 0.75  # with less, those that add up over time are withheld
     shaft_mm: 5
     shaft_mm_by_tool: {}      # such as {clipper: 10}
+    several_widths: [clipper, specimen_bag, unknown]   # no millimetres for these, unless given above
+    width_s: 2                # a shaft's width is the median of those this near; higher is steadier, and misses depth
     view_angle_deg: 70        # the endoscope's, for depth
     holding_tools: [grasper, specimen_bag]   # these do not count in tool changes
+    errors: {}
 
 trust:                        # a case that fails one of these is marked, and counts in no rank or correlation
   min_counted_s: 10           # of video; higher marks longer cases

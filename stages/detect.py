@@ -1,4 +1,4 @@
-"""Detects instruments throughout the held-out operations, once for all trackers."""
+"""Detects instruments throughout the held-out operations that have boxes, once for all trackers."""
 
 from pathlib import Path
 
@@ -12,14 +12,17 @@ from lapbench.data.boxes import consecutive_runs, looked_at, with_empty_frames
 from lapbench.data.catalog import Catalog
 from lapbench.detection.detector import load_detector
 from lapbench.detection.settings import DetectParams
+from lapbench.study import paths
 from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str) -> None:
-    params, min_frames = stage.read("detect", DetectParams), stage.read("runs.min_frames", PositiveInt | None)
-    catalog, weights = Catalog.load(Path("work/data/boxed.json")), Path("models/detectors", detector, "operation.pt")
-    recordings, cache = catalog.recordings(stage.data_folder), stage.cache
-    engine = load_detector(weights, stage.run, cache.folder).engine(params.imgsz)
+    params = stage.read("detect", DetectParams)
+    min_frames = stage.read("runs.min_frames", PositiveInt | None)
+    catalog = Catalog.load(paths.BOXED_CATALOG)
+    recordings = catalog.recordings(stage.data_folder)
+    weights = paths.detector(detector)
+    cache = stage.cache
 
     def detect(case: str, path: Path, run: RunParams) -> None:
         frames = recordings[case].distinct_frames(params.fps)
@@ -28,11 +31,13 @@ def main(stage: Stage, detector: str) -> None:
         runs = consecutive_runs(seen, min_frames) if min_frames and recordings[case].stills else seen.assign(run=1)
         with_empty_frames(found, runs).to_parquet(path)
 
-    parts = read_json(Path("work/holdout", detector, "operation/parts.json"))
+    parts = read_json(paths.holdout_parts(detector))
+    cases = set(pd.read_parquet(paths.BOXES, columns=["case"])["case"]) & {*parts["val"], *parts["test"]}
+    engine = load_detector(weights, stage.run, cache.folder).engine(params.imgsz)
     method = (digest_files([weights]), params, min_frames, engine)
-    keys = {case: (case, catalog.key(case), method) for case in sorted(parts["val"] + parts["test"])}
+    keys = {case: (case, catalog.key(case), method) for case in sorted(cases)}
     files = fill_cache(cache, keys, ".parquet", detect, stage.run, "Detecting", network=True).values()
-    with atomic(Path("work/detections", f"{detector}.parquet")) as path:
+    with atomic(paths.detections(detector)) as path:
         pd.concat(map(pd.read_parquet, files), ignore_index=True).to_parquet(path)
 
 

@@ -1,6 +1,4 @@
-"""Measures a detector's mAP on the frames that one holdout kept from it."""
-
-from pathlib import Path
+"""Measures a detector's boxes and masks on the frames that one holdout kept from it."""
 
 import pandas as pd
 
@@ -9,28 +7,29 @@ from lapbench.core.files import read_json, write_json
 from lapbench.core.params import Fraction
 from lapbench.data.catalog import Catalog
 from lapbench.detection.detector import load_detector
-from lapbench.detection.layout import LOWEST_SCORE
-from lapbench.detection.scoring import confusion, score_boxes
+from lapbench.detection.evaluation import evaluate
+from lapbench.detection.labelled import labelled_cases
 from lapbench.detection.settings import InputSize
+from lapbench.study import paths
 from lapbench.study.stage import Stage, run
 
 
 def main(stage: Stage, detector: str, holdout: str) -> None:
-    iou, imgsz = stage.read("detect.iou", Fraction), stage.read("detect.imgsz", InputSize | None)
-    recordings = Catalog.load(Path("work/data/boxed.json")).recordings(stage.data_folder)
-    model = load_detector(Path("models/detectors", detector, f"{holdout}.pt"), stage.run, stage.cache.folder)
-    folder = Path("work/holdout", detector, holdout)
-    result = {"parts": read_json(folder / "parts.json"), "tools": list(model.tools), "engine": model.engine(imgsz)}
-    if holdout != "frame" and model.card and (seen := sorted(set(model.card.cases) & set(result["parts"]["test"]))):
+    iou = stage.read("detect.iou", Fraction)
+    imgsz = stage.read("detect.imgsz", InputSize | None)
+    catalog = Catalog.load(paths.BOXED_CATALOG)
+    model = load_detector(paths.detector(detector, holdout), stage.run, stage.cache.folder)
+    parts = read_json(paths.holdout_parts(detector, holdout))
+    tested = {catalog.cases[case].operation for case in parts["test"]}
+    seen = sorted(tested.intersection(model.card.cases if model.card else []))
+    if seen and holdout != "frame":
         raise UserError(f"the weights that {detector} starts from have seen the test case {some(seen)}; change holdout")
+    result = {"parts": parts, "tools": list(model.tools), "engine": model.engine(imgsz)}
     for part in ("val", "test"):
-        truth = pd.read_parquet(folder / f"{part}.parquet")
-        found = pd.concat(
-            model.detect(case, recordings[case].frames_at(rows["frame"]), conf=LOWEST_SCORE, iou=iou, imgsz=imgsz)
-            for case, rows in truth.groupby("case")
-        )
-        result[part] = score_boxes(truth, found) | {"confusion": confusion(truth, found)}
-    write_json(Path("results/instruments", detector, holdout, "detection.json"), result)
+        boxes = pd.read_parquet(paths.holdout_boxes(detector, holdout, part))
+        cases = labelled_cases(catalog, stage.data_folder, parts[part], boxes)
+        result[part] = evaluate(model, cases, imgsz, iou).model_dump()
+    write_json(paths.holdout_result(detector, holdout, "detection"), result)
 
 
 if __name__ == "__main__":

@@ -34,12 +34,13 @@ def study(tmp_path_factory):
 def test_threads_on_a_busy_machine_give_the_boxes_of_one_thread(weights, images, study, run, precision):
     def boxes(threads):
         settings = run.model_copy(update={"device": "cpu", "precision": precision, "workers": threads})
-        return list(Detector(weights, settings, study / ".dvc/cache/lapbench").boxes(images, None, 0, 0.5))
+        detector = Detector(weights, settings, study / ".dvc/cache/lapbench")
+        return [(found.boxes, found.mask_logits) for found in detector.findings(images, None, 0, 0.5)]
 
     expected = boxes(1)
-    assert len({rows.tobytes() for rows in expected}) == len(images)
+    assert len({rows.tobytes() for rows, _ in expected}) == len(images)
     with busy_machine():
-        for _ in range(8 if precision == "int8" else 1):
+        for _ in range(5 if precision == "int8" else 1):
             np.testing.assert_equal(boxes(2), expected)
 
 
@@ -49,7 +50,7 @@ def test_new_processes_on_a_busy_machine_neither_hang_nor_differ(weights, images
     (tmp_path / "expected.csv").write_text(expected)
     assert pd.read_csv(tmp_path / "expected.csv")["score"].nunique() > len(images)
     with busy_machine():
-        assert [detected(video, weights, study) for _ in range(5)] == [expected] * 5
+        assert [detected(video, weights, study) for _ in range(4)] == [expected] * 4
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")

@@ -1,13 +1,20 @@
-"""The corrected APMs, on a picture that is moved behind a fixed circle by a known camera."""
+"""The corrected APMs of boxes, on a picture that is moved behind a fixed circle by a known camera.
+
+No instrument is drawn, so the pixels in a box say nothing of it, and its centre must serve.
+"""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from lapbench.analysis.instruments import FollowSettings, follow_table
+from lapbench.core.errors import UserError
 from lapbench.core.opencv import cv2
 from lapbench.motion.apm import measure
+from lapbench.motion.scene import Scene
 from lapbench.motion.settings import MotionParams
 from lapbench.motion.smoothness import log_dimensionless_jerk, sparc
-from lapbench.scene.glances import SLOT_S
+from lapbench.phantom.curves import ease
 from lapbench.video.recordings import Recording
 from tests.builders import box_table, write_video
 
@@ -37,7 +44,7 @@ def circling(t):
 
 @pytest.fixture
 def film(tmp_path, params):
-    def run(picture, tip, camera, t=T, height=240, rate=25, spoil=None, size=0.2, **options):
+    def run(picture, tip, camera, t=T, height=240, rate=25, spoil=None, size=0.2, edit=None, **options):
         width, (turns, shifts) = 2 * round(height * 8 / 9), camera(t)
         centre, own = complex(width, height) / 2, complex(*picture.shape[1::-1]) / 2
         mask = cv2.circle(
@@ -52,9 +59,13 @@ def film(tmp_path, params):
         if spoil:
             spoil(images)
         seen = centre + height * (turns * tip + shifts)
-        table = box_table(t, ("hook", 1, seen.real, seen.imag), size=size * height).assign(width=width, height=height)
+        paths = [("hook", track, path.real, path.imag) for track, path in enumerate(np.atleast_2d(seen), 1)]
+        table = box_table(t, *paths, size=size * height).assign(width=width, height=height)
         recording = Recording(write_video(tmp_path / "a.mp4", t, images, rate=rate))
-        return measure(table, params.read("motion", MotionParams), recording, **options).apms
+        followed = follow_table(edit(table) if edit else table, recording, FollowSettings.read(params))
+        followed.scene.save(tmp_path / "scene.parquet")
+        scene = Scene.load(tmp_path / "scene.parquet")
+        return measure(followed.tracks, params.read("motion", MotionParams), scene, **options).apms
 
     return run
 
@@ -115,14 +126,15 @@ def test_time_outside_the_body_or_without_texture_is_left_out_and_counted(tissue
             )
 
     apms = film(tissue, circling(T), still, spoil=spoil)
-    # The camera is followed from one glance to the next, so up to one of those steps is lost at each end.
-    assert 1 <= apms["coverage"].pop("camera_unknown_s") <= 1 + 2 * SLOT_S
-    assert apms["coverage"] == pytest.approx({"outside_s": 1, "measured_share": 0.77}, abs=0.08)
+    coverage = apms["coverage"]
+    assert (coverage["outside_s"], apms["duration_s"]) == pytest.approx((1, 5), abs=0.2)
+    assert coverage["camera_unknown_s"] == pytest.approx(1, abs=0.1)
+    assert coverage["measured_share"] == pytest.approx(4 / 5, abs=0.04)
     assert apms["corrected"]["path_length"] == pytest.approx(60 * 0.225 / DIAMETER, rel=0.03)
 
 
 def test_a_takeover_does_not_count(tissue, film):
-    apms = film(tissue, circling(np.minimum(T, 3)), still, left_out_s=[(0, 3.5)])
+    apms = film(tissue, circling(np.minimum(T, 3)), hand_held, left_out_s=[(0, 3.5)])
     assert apms["duration_s"] == pytest.approx(2.5, abs=0.05) and apms["corrected"]["idle_share"] == 1
 
 
@@ -140,6 +152,73 @@ def test_a_slow_drift_does_not_grow_the_working_area(tissue, film):
     assert drifting["corrected"]["working_area"] == pytest.approx((0.3 / DIAMETER) ** 2, rel=0.15)
 
 
-def test_a_boxs_leap_is_no_path_but_a_flick_is(tissue, film):
-    leap, flick = (film(tissue, np.clip((T - 3) / lasts_s, 0, 1) * 0.3, still) for lasts_s in (0.04, 0.16))
-    assert leap["corrected"]["total_path"] < 0.01 and flick["corrected"]["total_path"] > 0.3 / DIAMETER
+def test_a_flick_is_path(tissue, film):
+    flick = film(tissue, ease((T - 3) / 0.24) * 0.3, still)
+    assert flick["corrected"]["total_path"] == pytest.approx(0.3 / DIAMETER, rel=0.1)
+
+
+@pytest.mark.parametrize(("hertz", "rate"), [(1, 10), (2, 10), (4, 25), (5, 30)])
+def test_a_quick_stroke_keeps_its_speed(tissue, film, hertz, rate):
+    t = np.arange(4 * rate) / rate
+    corrected = film(tissue, 0.05 * np.sin(2 * np.pi * hertz * t), still, t, rate=rate, size=0.125)["corrected"]
+    assert corrected["velocity"] == pytest.approx(4 * 0.05 * hertz / DIAMETER, rel=0.06)
+
+
+def test_rhythmic_work_is_not_taken_for_breathing_under_a_camera_that_follows_it(tissue, film):
+    t = np.arange(280) / 10
+    tip = 0.15 * np.sin(2 * np.pi * 0.25 * t) + 0j
+    for camera in (still, lambda t: (still(t)[0], -tip)):
+        corrected = film(tissue, tip, camera, t, rate=10)["corrected"]
+        assert corrected["path_length"] == pytest.approx(60 * 0.15 / DIAMETER, rel=0.03)
+
+
+def test_lost_boxes_do_not_shorten_the_path(tissue, film):
+    t = np.arange(120) / 10
+    true = 60 * 0.225 / DIAMETER
+    singly = film(
+        tissue, np.where(np.random.default_rng(0).random(120) < 1 / 3, np.nan, circling(t)), still, t, rate=10
+    )
+    assert singly["corrected"]["path_length"] == pytest.approx(true, rel=0.03)
+    bursts = film(tissue, np.where(t // 1 % 3 == 1, np.nan, circling(t)), still, t, rate=10)
+    assert bursts["coverage"]["measured_share"] == pytest.approx(1 - 4.4 / 11.9, abs=0.01)
+    assert bursts["corrected"]["velocity"] == pytest.approx(true / 60, rel=0.03)
+    assert bursts["corrected"]["path_length"] is None and "63%" in bursts["corrected"]["withheld"]["path_length"]
+
+
+def test_a_track_whose_rows_are_deleted_counts_as_one_whose_rows_are_blank(tissue, film):
+    tip = np.where((T < 2) | (T > 4), 0.45 + 0.02 * np.exp(3j * T) - 0.35j, np.nan)
+    blank = film(tissue, tip, still)
+    deleted = film(tissue, tip, still, edit=lambda table: table.dropna(subset="x1"))
+    assert deleted["corrected"]["path_length"] == pytest.approx(blank["corrected"]["path_length"])
+    assert deleted["duration_s"] == pytest.approx(6)
+
+
+def test_a_frozen_picture_is_not_a_resting_hand(tissue, film):
+    apms = film(tissue, circling(np.minimum(T, 3)), lambda t: hand_held(np.minimum(t, 3)))
+    assert apms["coverage"]["left_out_s"] == pytest.approx({"frozen": 3}, abs=0.3)
+    assert apms["corrected"]["velocity"] == pytest.approx(0.225 / DIAMETER, rel=0.1)
+
+
+def test_two_views_side_by_side_are_refused(tissue, film):
+    def twice(images):
+        images[:] = [np.hstack([image[:, 100:313]] * 2) for image in images]
+
+    with pytest.raises(UserError, match="holds two views"):
+        film(tissue, circling(T), hand_held, spoil=twice)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_bimanual_is_the_correlation_of_the_two_speeds(tissue, film, sign):
+    """Each tip circles, with its speed in step with the other's, or against it."""
+    t = np.arange(130) / 10
+    tips = [centre + 0.1 * np.exp(1j * (t + 0.5 * each * np.sin(t))) for centre, each in ((-0.25, 1), (0.25, sign))]
+    assert film(tissue, np.array(tips), still, t, rate=10)["corrected"]["bimanual"] == pytest.approx(sign, abs=0.02)
+
+
+def test_each_phase_has_its_own_figures(tissue, film):
+    tip = circling(np.where(T < 2, T, 2 + 2 * (T - 2)))
+    phases = film(tissue, tip, still, phases=pd.Series({0: "slow", 50: "quick"}))["phases"]
+    for name, lasts_s, speed in (("slow", 2, 0.225), ("quick", 4, 0.45)):
+        assert phases[name]["duration_s"] == pytest.approx(lasts_s)
+        assert phases[name]["corrected"]["path_length"] == pytest.approx(60 * speed / DIAMETER, rel=0.03)
+        assert phases[name]["pixel"]["velocity"] == pytest.approx(240 * speed, rel=0.03)

@@ -36,7 +36,9 @@ def test_everything_says_synthetic(study):
     reports = study.root / "reports"
     texts = [*reports.glob("tables/*"), *reports.glob("plots/*"), reports / "validation.json", reports / "index.html"]
     assert len(texts) > 15 and all("synthetic" in path.read_text() for path in texts)
-    assert not re.search(r'src="(?!data:)|href="(?!data:|#|tables/|figures/|methods/)', (reports / "index.html").read_text())
+    assert not re.search(
+        r'src="(?!data:)|href="(?!data:|#|tables/|figures/|methods/)', (reports / "index.html").read_text()
+    )
     assert "synthetic" in study.run("dvc", "plots", "show", "--json")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from lapbench.analysis.grading import Grading
-from lapbench.analysis.instruments import sweep
+from lapbench.analysis.instruments import FollowSettings, follow_video
 from lapbench.analysis.store import provenance_of, write_grades, write_motion
 from lapbench.core.errors import UserError
 from lapbench.core.files import Cache, digest, digest_files, read_text, write_text
@@ -21,7 +21,6 @@ from lapbench.nets.sources import relative_to
 from lapbench.study import paths
 from lapbench.study.versions import running_code_digest
 from lapbench.study.workspace import TRAIN_A_DETECTOR, Workspace
-from lapbench.tracking.linking import link
 from lapbench.video.recordings import Recording
 
 # A case's results come in three parts, which are replaced apart. `apm --out` replaces the motion and not the tracks.
@@ -66,6 +65,7 @@ class CaseAnalysis:
         if workspace.root is None and self.weights is None:
             raise UserError(f"there is no model to analyze with. {TRAIN_A_DETECTOR}")
         self._motion = workspace.params.read("motion", MotionParams)
+        self._follow = FollowSettings.read(workspace.params)
         self.grading = Grading.of(workspace)
         self.weights = self.weights or workspace.weights()
         self._digests = Cache(workspace.cache_folder, "footage")
@@ -118,9 +118,9 @@ class CaseAnalysis:
             return [f"Instrument motion is left out for real video: {why}. {TRAIN_A_DETECTOR}"]
         with relative_to(workspace.root):
             tracker = workspace.tracker(self.tracker, run)
-            found, directions, observer = sweep(case.name, recording, detector, self.detect)
-            tracks = link(found, tracker, {case.name: directions if tracker.takes_directions else recording})
-        measured = measure(tracks, self._motion, observer, case.phases, case.context.left_out_s(case.name))
+            followed = follow_video(case.name, recording, detector, self.detect, tracker, self._follow)
+        tracks = followed.tracks
+        measured = measure(tracks, self._motion, followed.scene, case.phases, case.context.left_out_s(case.name))
         measured.apms.update(tracker=tracker.name, engine=detector.engine(self.detect.imgsz))
         tracker_name, tracker_params = workspace.tracker_params(self.tracker)
         settings = {"detect": self.detect, f"tracker.{tracker_name}": tracker_params}

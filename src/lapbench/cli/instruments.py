@@ -37,9 +37,12 @@ def detect(
     fps: Fps = None,
     imgsz: Imgsz = None,
     conf: Conf = None,
+    masks: Annotated[
+        Path | None, typer.Option(help="Write a PNG of each frame's instruments there too.", metavar="DIR")
+    ] = None,
 ) -> None:
     """Find the instruments in each frame."""
-    table = api.detect(source, out, study=study, weights=weights, fps=fps, imgsz=imgsz, conf=conf)
+    table = api.detect(source, out, study=study, weights=weights, fps=fps, imgsz=imgsz, conf=conf, masks=masks)
     print(f"{out}: {table['x1'].count()} boxes in {table.groupby(['case', 'frame']).ngroups} frames")
 
 

@@ -6,7 +6,31 @@ from lapbench.core.params import Section
 from lapbench.detection.layout import Layout
 
 
+class Epoch(Section):
+    """One line of a training's history."""
+
+    epoch: int
+    map50: float
+    """On the validation cases."""
+    loss: float | None = None
+    """The mean over the epoch's training batches."""
+    val_loss: float | None = None
+    dice: float | None = None
+    """Of the masks, on the validation cases."""
+
+
+class OperatingPoint(Section):
+    """The threshold with the best F1 on the validation cases, and what it gave there."""
+
+    raw_threshold: float
+    """In the scores as trained. They were then shifted to put it at 0.25."""
+    precision: float
+    recall: float
+
+
 class DetectorCard(Section):
+    """Where a detector comes from, and what it finds."""
+
     version: Literal[1] = 1
     synthetic: bool
     backbone: str | None
@@ -17,6 +41,9 @@ class DetectorCard(Section):
     """Every operation that it, or a detector it started from, was trained or chosen on."""
     terms: list[str]
     """The terms of use of those operations' data."""
+    masks: bool = False
+    """Whether it also says which pixels are instrument."""
+    operating_point: OperatingPoint | None = None
 
 
 class Description(Section):

@@ -1,6 +1,7 @@
 """A detector on the CPU, through OpenVINO. Once it is in the cache, running it needs neither torch nor Ultralytics."""
 
 import os
+import platform
 import re
 import zipfile
 from functools import cache
@@ -34,8 +35,9 @@ def _floats() -> str:
 
 
 def precision_for(wanted: str, layout: Layout, side: int) -> str:
-    """Resolves `auto`. bf16 is used only where the processor has it."""
-    if wanted == "auto" and (not layout.yolo or side >= INT8_FROM):
+    """Resolves `auto`. bf16 is used only where the processor has it, and Arm processors only simulate int8."""
+    is_arm = platform.machine().lower() in ("arm64", "aarch64")
+    if wanted == "auto" and not is_arm and (not layout.yolo or side >= INT8_FROM):
         return "int8"
     return _floats() if wanted in ("auto", "bf16") else wanted
 

@@ -3,7 +3,7 @@
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache
 from importlib.metadata import version
 from operator import call
 from pathlib import Path
@@ -19,25 +19,30 @@ from lapbench.core.progress import progress
 from lapbench.core.workers import overlapped, uses_gpu
 from lapbench.data.boxes import BOX, FRAME, with_empty_frames
 from lapbench.detection.card import Description
-from lapbench.detection.layout import Layout, Size
+from lapbench.detection.layout import Finding, Layout, Size
 from lapbench.video.frames import Frame
 
 LIBRARIES = ("nncf", "openvino", "timm", "torch", "ultralytics")
 
 
 class Detector:
+    """A weights file, run on the hardware and in the precision that `run` names."""
+
     def __init__(self, path: Path, run: RunParams, cache_folder: Path) -> None:
         if not path.exists():  # Ultralytics would look for the name on the internet.
             raise UserError(f"{path}: no such weights file")
-        self._path, self._run = path, run
+        self._path = path
+        self._run = run
         files = [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*")))
         files += sorted(Path(__file__).parent.glob("*.py"))
         self._store = Cache(cache_folder, digest(digest_files(files), [version(name) for name in LIBRARIES]))
         about = self._store.get("about", ".json", lambda out: write_text(out, self._network[0].model_dump_json()))
         self._about = Description.model_validate_json(read_text(about))
-        self.tools, self.card = self._about.tools, self._about.card
-        self.synthetic = bool(self.card and self.card.synthetic)
         self._compiled = cache(self._compile)
+        self.tools = self._about.tools
+        self.card = self._about.card
+        self.synthetic = bool(self.card and self.card.synthetic)
+        self.has_masks = bool(self.card and self.card.masks)
 
     @cached_property
     def _network(self) -> tuple[Description, Any]:
@@ -69,28 +74,38 @@ class Detector:
 
         return CompiledNetwork(self._path, canvas, precision, self._run.cores, self._store)
 
-    def boxes(self, images: Iterable[np.ndarray], imgsz: int | None, conf: float, iou: float) -> Iterator[np.ndarray]:
-        """For each RGB image, rows of x1, y1, x2, y2, score and tool number, in order of falling score."""
-        layout, side = self._about.layout, imgsz or self._about.side
+    def findings(self, images: Iterable[np.ndarray], imgsz: int | None, conf: float, iou: float) -> Iterator[Finding]:
+        """One for each (height, width, 3) uint8 RGB image. With no `imgsz`, at the size that it was trained at.
+
+        Boxes score above `conf`, and two of one tool overlap by at most `iou`. A few images are read ahead.
+        """
+        layout = self._about.layout
+        side = imgsz or self._about.side
         if layout is None:
             from lapbench.detection.network import predict
 
             settings = {"conf": conf, "iou": iou, "device": self._hardware.device, "imgsz": side}
-            return map(partial(predict, self._network[1], **settings), images)
+            return (Finding(predict(self._network[1], image, **settings)) for image in images)
         if uses_gpu(self._run):
-            return self._network[1].boxes(images, layout, side, conf, iou, self._hardware)
+            return self._network[1].findings(images, layout, side, conf, iou, self._hardware)
         precision = self._precision(layout, side)
 
-        def task_for(image: np.ndarray) -> Callable[[], np.ndarray]:
+        def task_for(image: np.ndarray) -> Callable[[], Finding]:
             """Runs in the caller's thread, so that exporting and compiling race with nothing and obey Ctrl-C."""
+            size = image.shape[1::-1]
             prepared = layout.prepare(image, side)
             left = 0
             if precision == "int8" and layout.yolo:
                 prepared, left = layout.without_border(prepared)
             network = self._compiled(prepared.shape[1::-1], precision)
-            return lambda: layout.boxes(network(prepared), side, image.shape[1::-1], conf, iou, left)
+            return lambda: layout.finding(network(prepared), side, size, conf, iou, left)
 
         return overlapped(call, map(task_for, images), self._run.cores)
+
+    def box_rows(self, case: str, rows: np.ndarray) -> pd.DataFrame:
+        """From (n, 7) rows of frame, x1, y1, x2, y2, score and tool number to those columns, with `case` and names."""
+        boxes = pd.DataFrame(rows, columns=["frame", *BOX, "score", "tool"]).astype({"frame": int})
+        return boxes.assign(case=case, tool=np.array(self.tools, object)[boxes["tool"].astype(int)])
 
     def detect(
         self,
@@ -100,25 +115,27 @@ class Detector:
         conf: float,
         iou: float,
         imgsz: int | None,
-        watch: Callable[[int, np.ndarray], None] = lambda *_: None,
+        watch: Callable[[Frame, Finding], None] | None = None,
     ) -> pd.DataFrame:
-        """With no `imgsz`, the size that the detector was trained at. `watch` is told each frame's index and rows."""
-        seen, found, waiting = array("d"), array("d"), deque[int]()
+        """The box table of these frames. `watch` is shown each frame with what was found in it."""
+        waiting: deque[Frame] = deque()
 
         def images() -> Iterator[np.ndarray]:
             for frame in progress(frames, f"Detecting in {case}"):
-                seen.extend((frame.index, frame.time_s, *frame.image.shape[1::-1]))
-                waiting.append(frame.index)
+                waiting.append(frame)
                 yield frame.image
 
-        for rows in self.boxes(images(), imgsz, conf, iou):
-            watch(index := waiting.popleft(), rows)
-            found.frombytes(np.column_stack([np.full(len(rows), index, float), rows]).tobytes())
-        boxes = pd.DataFrame(np.reshape(found, (-1, 7)), columns=["frame", *BOX, "score", "tool"])
-        boxes = boxes.assign(case=case, tool=np.array(self.tools, object)[boxes["tool"].astype(int)])
+        seen = array("d")
+        found = array("d")
+        for finding in self.findings(images(), imgsz, conf, iou):
+            frame = waiting.popleft()
+            seen.extend((frame.index, frame.time_s, *frame.size))
+            found.frombytes(np.column_stack([np.full(len(finding.boxes), frame.index, float), finding.boxes]).tobytes())
+            if watch:
+                watch(frame, finding)
         looked_at = pd.DataFrame(np.reshape(seen, (-1, 4)), columns=FRAME[1:]).assign(case=case)
         whole = dict.fromkeys(("frame", "width", "height"), int)
-        return with_empty_frames(boxes.astype({"frame": int}), looked_at.astype(whole))
+        return with_empty_frames(self.box_rows(case, np.reshape(found, (-1, 7))), looked_at.astype(whole))
 
 
 @lru_cache(1)

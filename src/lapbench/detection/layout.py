@@ -1,6 +1,7 @@
 """From a frame to a network's input, and from the maps of Ultralytics' detection head back to boxes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,12 +11,30 @@ from lapbench.core.params import Section
 PADDING, BLACK = 114, 24
 # Average precision needs the whole precision-recall curve, not only the confident end.
 LOWEST_SCORE = 0.001
+# Training shifts the scores so that this one is the best threshold on the validation cases.
+CONFIDENT = 0.25
 MOST_BOXES, MOST_CANDIDATES = {"yolo": 300, "transformer": 100}, 3000
 
 Size = tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class Finding:
+    """What a detector sees in one frame."""
+
+    boxes: np.ndarray
+    """(n, 6): x1, y1, x2, y2 in the frame's pixels, score and tool number, in order of falling score."""
+    mask_logits: np.ndarray | None = None
+    """(rows, columns) over the whole frame, positive on an instrument. None for a detector with no masks."""
+
+    def mask(self, size: Size) -> np.ndarray:
+        """(height, width) bool, for a frame of this width and height."""
+        return cv2.resize(self.mask_logits, size, interpolation=cv2.INTER_LINEAR) > 0
+
+
 class Layout(Section):
+    """How a network takes its input."""
+
     multiple: int
     """The input's sides are multiples of this."""
     yolo: bool
@@ -60,6 +79,14 @@ class Layout(Section):
         chances = np.exp(bins - bins.max(-1, keepdims=True))
         reach = chances @ np.arange(bins.shape[-1]) / chances.sum(-1) * [-1, -1, 1, 1]
         return np.column_stack([(np.stack([x, y, x, y], 1) + 0.5 + reach) * stride, logits[y, x, tool], tool])
+
+    def finding(
+        self, maps: Sequence[np.ndarray], side: int, size: Size, conf: float, iou: float, left: int = 0
+    ) -> Finding:
+        """From the maps that `boxes` takes, which the mask's logits may follow."""
+        if len(maps) % 2:
+            return Finding(self.boxes(maps[:-1], side, size, conf, iou, left), maps[-1])
+        return Finding(self.boxes(maps, side, size, conf, iou, left))
 
     def boxes(
         self, maps: Sequence[np.ndarray], side: int, size: Size, conf: float, iou: float, left: int = 0

@@ -17,7 +17,7 @@ from lapbench.core.workers import overlapped
 from lapbench.data.boxes import tool_name
 from lapbench.detection import yolo
 from lapbench.detection.card import Description, DetectorCard
-from lapbench.detection.layout import Layout, Size
+from lapbench.detection.layout import Finding, Layout, Size
 from lapbench.nets.hardware import Hardware
 from lapbench.nets.weights import read_checkpoint
 
@@ -35,12 +35,16 @@ class Maps(nn.Module):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """Takes (batch, height, width, 3) RGB from 0 to 255."""
+        masks = []
         if hasattr(self.body, "levels"):
-            levels = self.body.levels(images)
+            features = self.body.features(images)
+            levels = self.body.levels(features)
+            if self.body.mask_head is not None:
+                masks.append(self.body.mask_logits(features))
         else:
             levels = self.body(images.permute(0, 3, 1, 2).float() / 255)
         by_level = zip(levels, self.edges, self.tools, strict=True)
-        return [branch(level).permute(0, 2, 3, 1) for level, *branches in by_level for branch in branches]
+        return [branch(level).permute(0, 2, 3, 1) for level, *branches in by_level for branch in branches] + masks
 
     def fixed_to(self, canvas: Size) -> "Maps":
         """Resizes a transformer's position embedding beforehand, as OpenVINO would do it a little differently."""
@@ -49,14 +53,14 @@ class Maps(nn.Module):
         return self
 
     @torch.inference_mode()
-    def boxes(
+    def findings(
         self, images: Iterable[np.ndarray], layout: Layout, side: int, conf: float, iou: float, hardware: Hardware
-    ) -> Iterator[np.ndarray]:
-        """Each image's rows, as `Layout.boxes` gives them. A GPU works on one batch while the next is read."""
+    ) -> Iterator[Finding]:
+        """One for each RGB image. A GPU works on one batch while the next is read."""
 
-        def finish(sizes: Sequence[Size], maps: Sequence[Tensor]) -> Iterator[np.ndarray]:
+        def finish(sizes: Sequence[Size], maps: Sequence[Tensor]) -> Iterator[Finding]:
             for size, *own in zip(sizes, *(each.cpu().float().numpy() for each in maps), strict=True):
-                yield layout.boxes(own, side, size, conf, iou)
+                yield layout.finding(own, side, size, conf, iou)
 
         self.eval().to(hardware.device)
         running: tuple[Sequence[Size], Sequence[Tensor]] = ((), ())
@@ -100,7 +104,7 @@ def load(path: Path) -> tuple[Description, Any]:
     card = Params(path, saved).read("lapbench", DetectorCard)
     from lapbench.detection.dino import TransformerDetector
 
-    model = TransformerDetector(str(card.backbone), len(card.tools))
+    model = TransformerDetector(str(card.backbone), len(card.tools), card.masks)
     model.load_state_dict(saved["state"])
     return Description(tools=card.tools, card=card, side=card.imgsz, layout=model.layout), Maps(model, model.head)
 

@@ -11,6 +11,7 @@ import torch
 from lapbench.core.errors import UserError
 from lapbench.core.files import write_json
 from lapbench.detection import yolo
+from lapbench.detection.card import Epoch
 from lapbench.detection.examples import Example
 from lapbench.detection.settings import YoloParams
 from lapbench.nets.hardware import Hardware
@@ -51,6 +52,15 @@ def _optimiser_settings(params: YoloParams) -> dict[str, Any]:
     return settings | {"momentum": SGD_MOMENTUM} if params.optimizer == "SGD" else settings
 
 
+def _epoch(trainer: Any) -> Epoch:
+    return Epoch(
+        epoch=trainer.epoch + 1,
+        map50=float(trainer.metrics["metrics/mAP50(B)"]),
+        loss=float(sum(trainer.label_loss_items(trainer.tloss).values())),
+        val_loss=float(sum(value for name, value in trainer.metrics.items() if name.startswith("val/"))),
+    )
+
+
 def train_yolo(
     architecture: str,
     params: YoloParams,
@@ -58,9 +68,9 @@ def train_yolo(
     tools: Sequence[str],
     hardware: Hardware,
     scratch: Path,
-    log: Callable[[float], None],
+    log: Callable[[Epoch], None],
 ) -> dict[str, Any]:
-    """The checkpoint of the epoch that does best on `examples["val"]`. `log` is told each epoch's mAP50 there."""
+    """The checkpoint of the epoch that does best on `examples["val"]`. `log` is told of each epoch."""
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name).resolve()
         for part in ("train", "val"):
@@ -78,7 +88,7 @@ def train_yolo(
             **_optimiser_settings(params),
             close_mosaic=min(10, params.epochs // 5),
         )
-        trainer.add_callback("on_model_save", lambda running: log(float(running.metrics["metrics/mAP50(B)"])))
+        trainer.add_callback("on_model_save", lambda running: log(_epoch(running)))
         try:
             trainer.train()
         except FileNotFoundError as error:

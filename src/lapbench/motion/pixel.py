@@ -31,10 +31,10 @@ def _weighted_mean(tools: dict[str, dict[str, Any]], name: str) -> float | None:
     return float(np.average([tool[name] for tool in known], weights=weights)) if known else None
 
 
-def pixel_apms(table: pd.DataFrame, frames: pd.DataFrame, step_s: float, params: MotionParams) -> dict[str, Any]:
-    """A figure that the tracks cannot support is None. The time between two `run`s of `frames` does not count."""
-    runs = frames.groupby("run")["time_s"]
-    duration_s = float((runs.max() - runs.min() + step_s).sum())
+def pixel_apms(
+    table: pd.DataFrame, frames: pd.DataFrame, step_s: float, duration_s: float, params: MotionParams
+) -> dict[str, Any]:
+    """Of the boxes on `frames`, which are `step_s` apart within each `run`. What they cannot support is None."""
     tools = {
         tool: _pooled(list(stretches(rows, frames, step_s, params)), duration_s)
         | {"frames_in_view": rows["frame"].nunique(), "time_in_view_s": rows["frame"].nunique() * step_s}
@@ -43,7 +43,7 @@ def pixel_apms(table: pd.DataFrame, frames: pd.DataFrame, step_s: float, params:
     }
     return {
         "pixel": {name: _weighted_mean(tools, name) for name in APMS}
-        | {"total_path": sum(tool["total_path"] or 0.0 for tool in tools.values())},
+        | {"total_path": sum(tool["total_path"] or 0.0 for tool in tools.values()) if duration_s else None},
         "duration_s": duration_s,
         "tools": tools,
     }

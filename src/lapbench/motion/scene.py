@@ -1,25 +1,28 @@
-"""All that the corrected APMs need of a case's pixels, gathered in one pass. Points are complex numbers."""
+"""What the APMs need to know of a case's pictures besides the instruments. Points are complex numbers x + iy."""
 
+import json
 from array import array
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from lapbench.core.files import atomic
 from lapbench.core.opencv import cv2
-from lapbench.core.progress import progress
-from lapbench.data.boxes import BOX, looked_at, present
-from lapbench.scene.camera import motion_between, texture, tissue_mask
-from lapbench.scene.glances import BRIDGE_S, Glance, Notes, glances, measurable
-from lapbench.scene.shaft import find_shaft
-from lapbench.scene.view import View, find_view
-from lapbench.video.frames import Frame
-from lapbench.video.recordings import Recording
+from lapbench.scene.camera import CameraFollower, CameraParams, Cover, Similarity
+from lapbench.scene.status import Look, Status, StatusParams, frozen_spells, look_at, picture_change, settle
+from lapbench.scene.stereo import holds_two_views
+from lapbench.scene.view import View, find_view, lit_mask, outline
 
-SHAFT_EVERY_S = 0.25
-# The inside of the body is red. A frame is outside it if it has under this share of the case's redness.
-RED, OUTSIDE_SHARE = 0.1, 0.25
+# What changes slowly, the outline of the view and the status, is looked at this often.
+LOOK_EVERY_S = 0.19
+# The first so many pictures with a signal are tested for being stereo.
+STEREO_LOOKS = 9
+# The border's edge, which does not move with anything, is this wide in working pixels.
+EDGE_PX = 3
+UNKNOWN_MOTION = Similarity(complex(np.nan, np.nan), complex(np.nan, np.nan))
 
 
 @dataclass(frozen=True)
@@ -28,107 +31,101 @@ class Scene:
 
     view: View
     frames: pd.DataFrame
-    """For each frame of the tracks: `inside` the body, and `turn` and `shift`, such that tissue at z, from the view's
-    centre, in the frame before is now at turn·z + shift. Both are NaN where that is not known."""
-    boxes: pd.DataFrame
-    """The tracked boxes, whether their shaft was `looked` for, and its `angle` and `shaft_px` if it was found."""
+    """A row for each frame that was followed, in order.
 
+    `frame` and `time_s`; `sampled` if the detector saw it; its `status`; and `turn` and `shift`, such that tissue at z,
+    from the view's centre, in the frame before is now at turn·z + shift. Both are NaN where that is not known.
+    """
 
-def _inside(redness: np.ndarray) -> np.ndarray:
-    """Black frames have NaN. In footage that is nowhere red, colour says nothing."""
-    typical = np.quantile(np.nan_to_num(redness), 0.9)
-    return redness > (OUTSIDE_SHARE * typical if typical > RED else -np.inf)
+    def save(self, path: Path) -> None:
+        """Writes one Parquet file."""
+        table = self.frames.drop(columns=["turn", "shift"])
+        for name in ("turn", "shift"):
+            table[f"{name}_x"] = self.frames[name].to_numpy().real
+            table[f"{name}_y"] = self.frames[name].to_numpy().imag
+        view = self.view
+        table.attrs["view"] = json.dumps([view.centre.real, view.centre.imag, view.diameter, view.circular])
+        with atomic(path) as partial:
+            table.to_parquet(partial)
 
-
-def _between(times_s: np.ndarray, glanced_s: np.ndarray, turn: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """The motion up to each glance, shared out over the frames as if it were steady. Rows are turn and shift."""
-
-    def growth(log_turn: np.ndarray) -> np.ndarray:
-        return np.divide(np.expm1(log_turn), log_turn, out=np.ones_like(log_turn), where=log_turn != 0)
-
-    unknown = np.isnan(turn)
-    log_turn = np.log(np.where(unknown, 1, turn))
-    rates = (log_turn, np.where(unknown, 0, shift) / growth(log_turn), unknown)
-    log_turn, drift, doubt = (
-        np.diff(np.interp(times_s, glanced_s, np.cumsum(each), right=np.nan), prepend=np.nan) for each in rates
-    )
-    log_turn = np.nan_to_num(log_turn)
-    return np.where(doubt == 0, [np.exp(log_turn), drift * growth(log_turn)], np.nan)
+    @classmethod
+    def load(cls, path: Path) -> "Scene":
+        """Reads what `save` wrote."""
+        table = pd.read_parquet(path)
+        x, y, diameter, circular = json.loads(table.attrs.pop("view"))
+        for name in ("turn", "shift"):
+            table[name] = table.pop(f"{name}_x") + 1j * table.pop(f"{name}_y")
+        return cls(View(complex(x, y), diameter, circular), table)
 
 
 class Observer:
-    """Is shown a case's glances in order. It needs boxes but no identities, so it can run before tracking."""
+    """Is shown a recording's frames in order, at working size, and makes its `Scene`."""
 
-    def __init__(self) -> None:
-        self._rows, self._shafts, self._scale = array("d"), Notes(2), 1.0
-        self._boxes, self._angles = np.empty((0, 4)), np.empty(0)
-        self._measured_s, self._total = -np.inf, np.zeros(1, np.float32)
-        self._before: tuple[float, np.ndarray, np.ndarray] | None = None
+    def __init__(self, status: StatusParams, camera: CameraParams) -> None:
+        self._params = status
+        self._camera = CameraFollower(camera)
+        self._rows = array("d")
+        self._looks: list[Look] = []
+        self._looked_s: list[float] = []
+        self._stereo: list[bool] = []
+        self._total = np.zeros(1, np.float32)
+        self._grey: np.ndarray | None = None
+        self.lit = np.empty(0, np.uint8)
+        """(height, width) uint8, 255 inside the view of the latest frame."""
 
-    def _carried_angles(self, boxes: np.ndarray) -> np.ndarray:
-        """Between two looks at the shafts, a box has the angle of the last one that it lies on."""
-        if not len(self._boxes):
-            return np.full(len(boxes), np.nan)
-        apart = np.abs(boxes[:, None] - self._boxes).max(-1)
-        near = apart.min(1) < (boxes[:, 2:] - boxes[:, :2]).max(1)
-        return np.where(near, self._angles[apart.argmin(1)], np.nan)
+    @property
+    def is_stereo(self) -> bool:
+        """Whether most of the first pictures hold two views."""
+        return sum(self._stereo) > max(len(self._stereo), STEREO_LOOKS // 2) / 2
 
-    def see(self, glance: Glance, boxes: np.ndarray) -> None:
-        """`boxes` are (n, 4), and count only if the glance is sampled."""
-        image, lit, self._scale = glance.image, glance.lit(5), glance.scale
-        red, green, blue, _ = cv2.mean(image, lit)
-        redness = (red - max(green, blue)) / max(red, green, blue) if red + green + blue else np.nan
-        if glance.sampled:
-            boxes = measurable(boxes)
-            self._boxes, self._angles = boxes, self._carried_angles(boxes)
-            if glance.time_s - self._measured_s >= SHAFT_EVERY_S:
-                self._measured_s, self._total = glance.time_s, self._total + image * (not np.isnan(redness))
-                for at, box in enumerate(boxes):
-                    found = find_shaft(image, lit, box * glance.scale)
-                    self._angles[at], width = (found.angle, found.width) if found else (np.nan, np.nan)
-                    self._shafts.add(glance.index, box, (self._angles[at], width / glance.scale))
-        detail, before = texture(image, lit), self._before
-        near = before and glance.time_s - before[0] <= BRIDGE_S
-        turn, shift = (before and near and motion_between(before[1], detail, before[2])) or (np.nan, np.nan)
-        self._rows.extend((glance.time_s, redness, turn.real, turn.imag, shift.real, shift.imag))
-        tools = zip(self._boxes * glance.scale, self._angles, strict=True)
-        self._before = (glance.time_s, detail, tissue_mask(image, lit, tools))
+    def _look(self, image: np.ndarray, time_s: float) -> None:
+        look = look_at(image, self._params)
+        self._looks.append(look)
+        self._looked_s.append(time_s)
+        self.lit = lit_mask(image.shape[:2], outline(image), EDGE_PX)
+        if look.status != Status.NO_SIGNAL:
+            self._total = self._total + image
+            if len(self._stereo) < STEREO_LOOKS:
+                self._stereo.append(holds_two_views(image))
 
-    def scene(self, tracks: pd.DataFrame) -> Scene:
-        frames, boxes = looked_at(tracks), present(tracks).dropna(subset="track").reset_index(drop=True)
-        # The border is darker than any tissue is on average.
-        view = find_view(cv2.convertScaleAbs(self._total, alpha=120 / max(float(np.quantile(self._total, 0.9)), 1)))
-        view = View(view.centre / self._scale, view.diameter / self._scale, view.circular)
-        rows, times_s = np.reshape(self._rows, (-1, 6)), frames["time_s"].to_numpy()
-        turn, shift = rows[:, 2:4] @ [1, 1j], rows[:, 4:] @ [1, 1j] / self._scale
-        turn, shift = _between(times_s, rows[:, 0], turn, shift + (turn - 1) * complex(*view.centre))
-        inside = _inside(rows[np.interp(times_s, rows[:, 0], range(len(rows))).round().astype(int), 1])
+    def see(self, image: np.ndarray, frame: int, time_s: float, sampled: bool, covers: Sequence[Cover]) -> None:
+        """`image` is (height, width, 3) uint8 RGB. `covers` are the instruments in the frame before."""
+        if not self._looks or time_s - self._looked_s[-1] >= LOOK_EVERY_S:
+            self._look(image, time_s)
+        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        change = np.inf if self._grey is None else picture_change(self._grey, grey)
+        self._grey = grey
+        motion = self._camera.see(image, grey, time_s, self.lit, covers) or UNKNOWN_MOTION
+        turn = motion.turn
+        self._rows.extend((frame, time_s, sampled, change, turn.real, turn.imag, motion.shift.real, motion.shift.imag))
+
+    def scene(self, scale: float, boxes: pd.DataFrame) -> Scene:
+        """`scale` is the working pixels to one of the recording's. `boxes` has the `frame` and `centre` of each box.
+
+        A table whose boxes move over a still picture describes its own motion, so such a picture is not called frozen.
+        """
+        frame, time_s, sampled, change, *motion = np.reshape(self._rows, (-1, 8)).T
+        view = find_view(self._total + np.zeros((*self.lit.shape, 3), np.float32), scale)
+        looked_s = np.array(self._looked_s)
+        nearest = np.rint(np.interp(time_s, looked_s, np.arange(len(looked_s)))).astype(int)
+        status = settle(looked_s, self._looks, self._params)[nearest]
+        for spell in frozen_spells(time_s, change, self._params):
+            within = boxes[boxes["frame"].between(frame[spell.start], frame[spell.stop - 1])]
+            if not _boxes_travel(within, view):
+                status[spell] = np.where(status[spell] == Status.INSIDE, Status.FROZEN.value, status[spell])
+        inside = status == Status.INSIDE
         known = np.where(inside & np.roll(inside, 1), 1, np.nan)
-        values, own = self._shafts.of(boxes)
-        angle, width = np.vstack([values, [np.nan, np.nan]])[own].T
-        frames = frames.assign(inside=inside, turn=turn * known, shift=shift * known)
-        return Scene(view, frames, boxes.assign(looked=own >= 0, angle=angle, shaft_px=width))
+        turn = motion[0] + 1j * motion[1]
+        centre = view.centre * scale - (0.5 + 0.5j)
+        shift = (motion[2] + 1j * motion[3] + (turn - 1) * centre) / scale
+        frames = pd.DataFrame({"frame": frame.astype(int), "time_s": time_s, "sampled": sampled > 0, "status": status})
+        return Scene(view, frames.assign(turn=turn * known, shift=shift * known))
 
 
-def _walk(recording: Recording, frames: pd.DataFrame) -> Iterator[tuple[Frame, bool]]:
-    """The tracks' frames, and the others across each gap that is short enough to follow the tissue over.
-
-    Times are the table's, which need not count from the same start as the recording's.
-    """
-    numbers, times_s, at = frames["frame"].to_numpy(), frames["time_s"].to_numpy(), 0
-    for frame in recording.frames_at(numbers, frames[["width", "height"]].iloc[0], between=True):
-        time_s = float(np.interp(frame.index, numbers[max(at - 1, 0) : at + 1], times_s[max(at - 1, 0) : at + 1]))
-        if (sampled := frame.index == numbers[at]) or (at and times_s[at] - times_s[at - 1] <= BRIDGE_S):
-            yield Frame(time_s, frame.index, frame.load), sampled
-        at += sampled
-
-
-def observe(tracks: pd.DataFrame, recording: Recording) -> Scene:
-    frames, boxes, observer = looked_at(tracks), present(tracks).dropna(subset="track"), Observer()
-    rows_of, corners = boxes.groupby("frame").indices, boxes[BOX].to_numpy()
-    for _, _, glance in progress(
-        glances(_walk(recording, frames)), f"Following the camera in {frames['case'].iloc[0]}"
-    ):
-        if glance:
-            observer.see(glance, corners[rows_of.get(glance.index, [])])
-    return observer.scene(tracks)
+def _boxes_travel(boxes: pd.DataFrame, view: View) -> bool:
+    """Whether boxes lie, more often than a detector's slips would, away from all boxes of the first frame."""
+    if boxes.empty:
+        return False
+    first = boxes.loc[boxes["frame"] == boxes["frame"].min(), "centre"].to_numpy()
+    distances = np.abs(boxes["centre"].to_numpy()[:, None] - first).min(1)
+    return bool((distances > 0.005 * view.diameter).mean() > 0.25)

@@ -10,7 +10,7 @@ BREATH_MM = 2.5
 
 
 @dataclass(frozen=True)
-class View:
+class Circle:
     """The circle of the endoscope's view within the frame, in pixels. Pixel (0, 0) spans 0 to 1."""
 
     width: int
@@ -49,7 +49,7 @@ class Camera:
         self, rng: np.random.Generator, time_s: np.ndarray, duration_s: float, width: int, height: int
     ) -> None:
         centre = np.array([width, height]) / 2 + rng.uniform(-0.02, 0.02, 2) * height
-        self.view = View(width, height, centre, height * rng.uniform(0.55, 0.62))
+        self.view = Circle(width, height, centre, height * rng.uniform(0.55, 0.62))
 
         def wander(low_hz: float, high_hz: float) -> np.ndarray:
             return Wander.draw(rng, low_hz, high_hz)(time_s)
@@ -71,5 +71,11 @@ class Camera:
         # Recordings open before the scope goes in, and it comes out now and then to be wiped.
         self.outside = (time_s < rng.uniform(0, 2)) | (moments(120, 2, 4) > 0.5)
 
+    def enliven(self, rng: np.random.Generator, time_s: np.ndarray, aim_mm: np.ndarray) -> None:
+        """Makes it roll further, and go some of the way with the (times, 3) offsets that its holder aims at."""
+        self.roll_rad = self.roll_rad + rng.uniform(0, 0.25) * Wander.draw(rng, 0.03, 0.25)(time_s)
+        self.position_mm = self.position_mm + rng.uniform(0, 0.5) * aim_mm * [1, 1, 0]
+
     def pose(self, at: int) -> Pose:
+        """At the time with this position."""
         return Pose(self.position_mm[at], float(self.roll_rad[at]), float(self.focal_px[at]), self.view.centre)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lapbench.phantom.curves import Wander, ease, pulse
+from lapbench.phantom.gestures import Hand
 
 PORTS_MM = {"left": (-100, 25, 36), "lower": (45, 92, 36), "right": (100, -15, 36)}
 # Where the lower port lies instead when both graspers come from the left, so that their order says nothing.
@@ -13,6 +14,10 @@ WORKING_TOOLS = ("hook", "bipolar", "scissors", "clipper", "irrigator")
 # The share of the way from port to target at which a tip is inside the body but out of view.
 PARKED = 0.3
 RAMP_S = 1.6
+# Half of a hand's working space, which is wide enough that instruments cross.
+SPREAD_MM = np.array([21, 15, 4])
+# Of a rest, a slow reach, a quick reach and strokes.
+GESTURE_CHANCES = (0.3, 0.4, 0.15, 0.15)
 
 
 @dataclass(frozen=True)
@@ -28,18 +33,7 @@ class Instrument:
     """Which stay inside the body this is, from 1, or 0 while outside."""
     jaws: np.ndarray
     """From 0, closed, to 1, open."""
-
-
-def _reaching(rng: np.random.Generator, time_s: np.ndarray, duration_s: float, home_mm: np.ndarray) -> np.ndarray:
-    """Reaches and rests around a home, wide enough that instruments cross, with a little tremor."""
-    pace, spread = rng.uniform(0.8, 1.3), rng.uniform(0.8, 1.15) * np.array([21, 15, 4])
-    starts = np.cumsum(rng.uniform(1.4, 3.2, int(duration_s) + 2) * pace) - 3
-    lengths = np.diff(starts) * rng.uniform(0.5, 1, len(starts) - 1)
-    targets = home_mm + rng.uniform(-1, 1, (len(starts), 3)) * spread
-    reach = np.clip(np.searchsorted(starts, time_s) - 1, 0, len(lengths) - 1)
-    done = ease((time_s - starts[reach]) / lengths[reach])[:, None]
-    tremor = np.stack([Wander.draw(rng, 0.8, 2.0)(time_s) for _ in range(3)], axis=1)
-    return targets[reach] * (1 - done) + targets[reach + 1] * done + 0.12 * tremor
+    hand: Hand
 
 
 def draw_instruments(
@@ -73,8 +67,9 @@ def draw_instruments(
             away = pulse(time_s, away_s, away_s + 2 * RAMP_S + rng.uniform(0.02, 0.06) * duration_s, RAMP_S)
             inserted *= 1 - (1 - PARKED) * away
         home = np.array([*(0.07 * ports[port][:2]), 64])
-        tip = ports[port] + inserted[:, None] * (_reaching(rng, time_s, duration_s, home) - ports[port])
+        hand = Hand.draw(rng, duration_s, GESTURE_CHANCES)
+        tip = ports[port] + inserted[:, None] * (home + SPREAD_MM * hand(time_s) - ports[port])
         visit = np.select([(start < time_s) & (time_s < end) for start, end in visits], range(1, len(visits) + 1))
         jaws = ease(0.5 + 0.5 * Wander.draw(rng, 0.1, 0.4)(time_s))
-        instruments.append(Instrument(track, tool, port, ports[port], tip, visit, jaws))
+        instruments.append(Instrument(track, tool, port, ports[port], tip, visit, jaws, hand))
     return instruments

@@ -15,12 +15,12 @@ from lapbench.phantom.anatomy import Anatomy
 from lapbench.phantom.camera import Camera
 from lapbench.phantom.curves import pulse
 from lapbench.phantom.findings import draw_findings, grades, rate
-from lapbench.phantom.instruments import PARKED, Instrument, draw_instruments
+from lapbench.phantom.instruments import PARKED, SPREAD_MM, Instrument, draw_instruments
 from lapbench.phantom.render import Renderer
 from lapbench.phantom.shapes import Shape, outline
 
 Side = Annotated[int, Field(ge=64, le=4096, multiple_of=2)]
-STREAMS = ("duration", "findings", "raters", "camera", "instruments", "anatomy", "veils", "patient")
+STREAMS = ("duration", "findings", "raters", "camera", "instruments", "anatomy", "veils", "patient", "holder")
 FADE_S = 1.0
 TIP_COLUMNS = ["frame", "track", "tool", "port", "visit", "tip_x_mm", "tip_y_mm", "tip_z_mm", "tip_x_px", "tip_y_px"]
 
@@ -64,6 +64,15 @@ class Operation:
         self.instruments = draw_instruments(
             self._rng("instruments"), self.time_s, duration_s, self.tracked and number % 2 == 1
         )
+        if self.tracked:
+            self.camera.enliven(
+                self._rng("holder"), self.time_s, SPREAD_MM * self.instruments[0].hand.lagging(self.time_s)
+            )
+
+    @staticmethod
+    def number_of(case: str) -> int:
+        """The number that makes the case of this name."""
+        return int(case.removeprefix("synthetic_")) - 1
 
     def _rng(self, stream: str) -> np.random.Generator:
         return np.random.default_rng([*self._seed, STREAMS.index(stream)])

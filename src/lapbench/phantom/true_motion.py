@@ -3,42 +3,47 @@
 import numpy as np
 import pandas as pd
 
-from lapbench.phantom.camera import Pose
+from lapbench.phantom.camera import Camera
+from lapbench.phantom.instruments import Instrument
+from lapbench.phantom.operation import Operation, PhantomParams
 
-TIP = ["tip_x_mm", "tip_y_mm", "tip_z_mm"]
-
-
-def _project(rows: pd.DataFrame, points_mm: np.ndarray) -> np.ndarray:
-    """Each point through the camera of its own row, in diameters of the view."""
-    pixels = [
-        Pose(np.array([row.x_mm, row.y_mm, row.z_mm]), row.roll_rad, row.focal_px, np.zeros(2)).project(point)
-        for row, point in zip(rows.itertuples(), points_mm, strict=True)
-    ]
-    return np.reshape(pixels, (-1, 2)) / (2 * rows[["radius_px"]].to_numpy())
+# A stroke is too quick for the frames of the video to show its true length, so the geometry is sampled at this rate.
+TRUTH_FPS = 100
+RATES = ("velocity", "acceleration", "jerk")
 
 
-def _tool(rows: pd.DataFrame, camera: pd.DataFrame, step_s: float) -> dict[str, float]:
+def _project(tips_mm: np.ndarray, position_mm: np.ndarray, roll_rad: np.ndarray, focal: np.ndarray) -> np.ndarray:
+    """(n, 3) points to (n,) complex places in the picture, in the unit of `focal`."""
+    relative = tips_mm - position_mm
+    return focal * (relative @ [1, 1j, 0]) * np.exp(-1j * roll_rad) / relative[:, 2]
+
+
+def _samples(instrument: Instrument, camera: Camera) -> pd.DataFrame:
     """A step is what the camera would see of it if it held still for that instant."""
-    minutes, path_mm, rates = (~camera["outside"]).sum() * step_s / 60, 0.0, [[], [], []]  # type: ignore[var-annotated]
-    for _, own in rows.groupby("track_in_view"):
-        tips = own[TIP].to_numpy()
-        path_mm += np.linalg.norm(np.diff(tips, axis=0), axis=1).sum()
-        velocity = (_project(own[1:], tips[1:]) - _project(own[1:], tips[:-1])) / step_s
-        for order, rate in enumerate(rates):
-            rate += np.linalg.norm(np.diff(velocity, order, axis=0) / step_s**order, axis=1).tolist()
-    places = _project(
-        rows.assign(**camera[["x_mm", "y_mm", "z_mm", "roll_rad", "focal_px"]].mean()), rows[TIP].to_numpy()
+    pose = (camera.position_mm, camera.roll_rad, camera.focal_px / (2 * camera.view.radius))
+    steps_mm = np.gradient(instrument.tip_mm, axis=0)
+    velocity = (_project(instrument.tip_mm + steps_mm, *pose) - _project(instrument.tip_mm, *pose)) * TRUTH_FPS
+    acceleration = np.gradient(velocity) * TRUTH_FPS
+    place = _project(instrument.tip_mm, *(np.mean(part, axis=0) for part in pose))
+    rates = np.abs([velocity, acceleration, np.gradient(acceleration) * TRUTH_FPS])
+    return pd.DataFrame(dict(zip(RATES, rates, strict=True))).assign(
+        step_mm=np.linalg.norm(steps_mm, axis=1), x=place.real, y=place.imag, tool=instrument.tool
     )
-    return {
-        "path_length": sum(rates[0]) * step_s / minutes,
-        **{name: np.mean(rate or [0]) for name, rate in zip(("velocity", "acceleration", "jerk"), rates, strict=True)},
-        "working_area": np.diff(np.percentile(places, [2.5, 97.5], axis=0), axis=0).prod(),
-        "path_length_mm": path_mm / minutes,
-    }
 
 
-def true_apms(instruments: pd.DataFrame, camera: pd.DataFrame) -> dict[str, float]:
-    """From one case's rows of `truth/instruments.csv` and `truth/camera.csv`."""
-    tools = instruments.merge(camera.drop(columns=["case", "time_s"]), on="frame").groupby("tool")
-    table = pd.DataFrame([_tool(rows, camera, camera["time_s"].diff().median()) for _, rows in tools])
-    return {name: float(np.average(values, weights=tools["frame"].nunique())) for name, values in table.items()}
+def true_apms(params: PhantomParams, number: int, boxes: pd.DataFrame) -> dict[str, float]:
+    """Of the tracked case with this number, over the time in which its true `boxes` show each instrument."""
+    operation = Operation(params.model_copy(update={"tracked_fps": TRUTH_FPS}), number)
+    nearest_frames = np.rint(operation.time_s * params.tracked_fps)
+    samples = pd.concat(
+        _samples(instrument, operation.camera)[
+            np.isin(nearest_frames, boxes.loc[boxes["track"].eq(instrument.track).fillna(False), "frame"])
+        ]
+        for instrument in operation.instruments
+    )
+    minutes = (~operation.camera.outside).sum() / TRUTH_FPS / 60
+    tools = samples.groupby("tool")
+    spans = tools[["x", "y"]].quantile(0.975) - tools[["x", "y"]].quantile(0.025)
+    table = pd.DataFrame({"path_length": tools["velocity"].sum() / TRUTH_FPS / minutes}).join(tools[list(RATES)].mean())
+    table = table.assign(working_area=spans.prod(axis=1), path_length_mm=tools["step_mm"].sum() / minutes)
+    return {name: float(np.average(values, weights=tools.size())) for name, values in table.items()}

@@ -23,6 +23,7 @@ detector:
     weights: https://github.com/ultralytics/assets/releases/download/v8.3.0/yolo11m.pt
     imgsz: 640
     epochs: 500
+    min_steps: 200
     patience: 100
     batch: 16
     optimizer: SGD  # What `auto` meant for a long training in Ultralytics 8.3. It now means another.

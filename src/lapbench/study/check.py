@@ -32,6 +32,7 @@ from lapbench.study.register_files import register_files
 from lapbench.study.stage import cache_folder, data_folder
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.benchmark import candidates
+from lapbench.tracking.follow_settings import FollowParams
 from lapbench.tracking.protocol import TrackingParams
 from lapbench.tracking.registry import read_settings
 
@@ -77,6 +78,7 @@ SECTIONS: dict[str, Any] = {
     "tracking": TrackingParams,
     "motion": MotionParams,
     "status": StatusParams,
+    "follow": FollowParams,
     "trust": TrustParams,
     "review": ReviewParams,
 }

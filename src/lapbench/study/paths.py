@@ -44,7 +44,7 @@ def phantom(name: str) -> Path:
 
 
 def phantom_truth(name: str, table: str) -> Path:
-    """`findings`, `instruments` or `camera`."""
+    """Such as `findings`."""
     return phantom(name) / "truth" / f"{table}.csv"
 
 

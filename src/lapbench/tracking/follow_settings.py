@@ -1,0 +1,46 @@
+"""Params of following instruments from frame to frame. Lengths are in pixels of a picture 240 lines high."""
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from lapbench.core.params import Fraction, Section
+from lapbench.data.boxes import ToolName
+from lapbench.scene.camera import CameraParams
+
+
+class ShaftParams(Section):
+    """How instruments are read from a mask."""
+
+    least_area_px: PositiveInt
+    head_widths: NonNegativeFloat
+    least_shaft_widths: PositiveFloat
+    least_taper: Fraction
+    waist: Fraction
+
+
+class AlignParams(Section):
+    """How an instrument's pixels are found again in the next frame."""
+
+    points: PositiveInt
+    reach_px: PositiveFloat
+    margin_px: NonNegativeInt
+    search_px: PositiveInt
+    turn_sd: PositiveFloat
+    least_match: Fraction
+
+
+class FollowParams(Section):
+    """The `follow` section of params.yaml."""
+
+    fps: PositiveFloat
+    max_step_s: PositiveFloat
+    coast_s: NonNegativeFloat
+    box_score: Fraction
+    name_score: Fraction
+    barless_tools: list[ToolName]
+    least_unnamed_s: NonNegativeFloat
+    anchor_s: PositiveFloat
+    stray_px: PositiveFloat
+    least_explained: Fraction
+    shaft: ShaftParams
+    align: AlignParams
+    camera: CameraParams
