@@ -72,8 +72,8 @@ def _target(scale: str, params: Values) -> str:
     outcome = params["outcomes"].get(scale)
     if outcome is None:
         return f"the {SCALES.get(scale, scale)} grade"
-    name = "the operation's length" if outcome["kind"] == "length" else scale.replace("_", " ")
-    return name if outcome["kind"] == "yes_no" else f"{name}, cut into classes at the training cases' quantiles"
+    name = "the operation's length" if outcome["kind"] == "length" else f"the outcome {scale.replace('_', ' ')}"
+    return name if outcome["kind"] == "yes_no" else f"{name} (in classes, cut at the training cases' quantiles)"
 
 
 def _split(split: Values) -> list[str]:
@@ -121,7 +121,7 @@ def _difficulty(params: Values, results: Mapping[str, Values]) -> list[str]:
     return [
         *sentences,
         f"It was compared with {listed([*rivals, 'controls'])}.",
-        f"meanES was taken at τ = {params['score']['tau']:g}, and each score has a 95% interval.",
+        f"meanES was taken at τ = {params['score']['tau']:g}, and intervals are at 95%.",
     ]
 
 
