@@ -58,6 +58,7 @@ def corrected_apms(duration_s=600.0, fps=10.0, **values):
         "coverage": {"measured_share": 0.94, "camera_unknown_s": 0.0, "outside_s": 0.0, "left_out_s": {}},
         "tool_changes": 0,
         "fps": fps,
+        "followed_fps": 25.0,
         "width": 854,
         "height": 480,
         "left_out_s": 0.0,

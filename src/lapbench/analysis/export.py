@@ -71,8 +71,8 @@ def _write_frames(
         for case, recording in recordings.items():
             frames = _spread_of_frames(recording, count)
             tables.append(_boxes(case, frames, detector, workspace))
-            footage = Footage.of(case, recording, recording.is_synthetic(), tools)
-            cases.append(footage.model_copy(update={"suggested_s": [frame.time_s for frame in frames]}))
+            footage = Footage.of(case, recording, recording.is_synthetic(), workspace.params)
+            cases.append(footage.model_copy(update={"tools": tools, "suggested_s": [frame.time_s for frame in frames]}))
             for frame in frames:
                 with archive.open(f"images/default/{image_name(case, frame.index)}", "w") as file:
                     Image.fromarray(frame.image).save(file, "JPEG", quality=95)
@@ -94,7 +94,7 @@ def export_footage(videos: Sequence[Path], out: Path, count: int, workspace: Wor
             if weights is not None:
                 raise
             detector = None
-            cause = str(error).removesuffix(TRAIN_A_DETECTOR).strip()
-            say(f"No boxes are suggested: {cause} Draw them in CVAT, or in `lapbench review {out}`.")
+            cause = str(error).removesuffix(TRAIN_A_DETECTOR).rstrip(". ")
+            say(f"No boxes are suggested: {cause}. Draw them in CVAT, or in `lapbench review {out}`.")
         _write_frames(recordings, detector, workspace, count, staging)
     return out / ARCHIVE

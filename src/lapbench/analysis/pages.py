@@ -1,9 +1,9 @@
 """Writes a page for each case and one for the cohort, from the cases' stored results and the corrections."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import numpy as np
@@ -15,7 +15,7 @@ from lapbench.analysis.store import GRADES, MOTION, GradesRecord, MotionRecord, 
 from lapbench.analysis.views import motion_view
 from lapbench.core.errors import some
 from lapbench.core.files import digest_files, write_json
-from lapbench.core.outputs import HIDDEN, OutputFolder
+from lapbench.core.outputs import HIDDEN
 from lapbench.data.boxes import write_boxes
 from lapbench.motion.skill import correlations
 from lapbench.report.case import corrections_section, overview_section
@@ -249,44 +249,3 @@ def write_pages(
         review=workspace.params.read("review", ReviewParams),
     )
     write_cohort(source, staging, cohort)
-
-
-@dataclass
-class Pages:  # SHIM: the former interface, until analyze and apm have switched.
-    out: Path
-    overlay: bool
-    sections: dict[str, list[ReportSection]] = field(default_factory=dict)
-    folders: dict[str, str] = field(default_factory=dict)
-
-    def folder(self, case: str) -> Path:
-        self.folders |= case_folders([case], self.folders)
-        return self.out / self.folders[case]
-
-    def part_for(self, case: str) -> "Pages":
-        return Pages(self.out, self.overlay, folders={case: self.folder(case).name})
-
-    def join(self, part: "Pages") -> None:
-        self.sections |= part.sections
-
-    def begin(self, case: str, keep: Sequence[str] = ()) -> None:
-        pass
-
-    def add_motion(self, case: str, tracks: pd.DataFrame, measured: Any, recording: Any, synthetic: bool) -> None:
-        from lapbench.analysis.store import provenance_of, write_motion
-        from lapbench.study.workspace import Workspace
-
-        workspace = Workspace.open(None)
-        origin = provenance_of(workspace)
-        write_motion(self.folder(case), case, tracks, measured, recording, synthetic, workspace, origin, self.overlay)
-        self.sections.setdefault(case, [])
-
-    def write(self, notes: list[str], cases: pd.DataFrame, more: Sequence[ReportSection] = ()) -> Path:
-        from lapbench.study.workspace import Workspace
-
-        for case, sections in self.sections.items():
-            if sections:
-                record = GradesRecord(synthetic=False, provenance=Provenance(), sections=sections, last_answers=[])
-                record.save(self.folder(case) / GRADES)
-        with OutputFolder(self.out) as folder, folder.replacing("pages") as staging:
-            write_pages(self.out, staging, self.folders, notes, cases, Workspace.open(None))
-        return self.out / "index.html"

@@ -15,12 +15,14 @@ from lapbench.analysis.doubts import ReviewParams
 from lapbench.analysis.views import OVERLAY, MotionView, motion_view
 from lapbench.core.errors import UserError
 from lapbench.core.files import atomic, write_json, write_text
+from lapbench.core.params import Params
 from lapbench.data.boxes import Tools
 from lapbench.data.tables import to_csv
 from lapbench.motion.apm import Measured, measure
 from lapbench.motion.settings import MotionParams
 from lapbench.report.page import ReportSection
 from lapbench.report.provenance import Provenance, commit_of, flat_settings, running_code, with_hash
+from lapbench.tracking.follow_settings import AlignParams
 from lapbench.video.recordings import Recording
 
 if TYPE_CHECKING:
@@ -67,11 +69,13 @@ class Footage(Record):
     recording: Recording | None
     synthetic: bool
     tools: list[str]
+    align: AlignParams
+    """How a mark is followed."""
     suggested_s: list[float] = []
     """Times that are spread over the video, for marking instruments at."""
 
     @classmethod
-    def of(cls, case: str, recording: Recording | None, synthetic: bool, tools: list[str]) -> Self:
+    def of(cls, case: str, recording: Recording | None, synthetic: bool, params: Params) -> Self:
         """With paths that hold from any working folder."""
         if recording is not None:
             recording = replace(
@@ -80,7 +84,9 @@ class Footage(Record):
                 later_parts=tuple(path.absolute() for path in recording.later_parts),
                 stills={number: path.absolute() for number, path in recording.stills.items()},
             )
-        return cls(case=case, recording=recording, synthetic=synthetic, tools=tools)
+        tools = params.read("tools", Tools)
+        align = params.read("follow.align", AlignParams)
+        return cls(case=case, recording=recording, synthetic=synthetic, tools=tools, align=align)
 
 
 class MotionRecord(Record):
@@ -153,7 +159,6 @@ def write_motion(
     overlay: bool = False,
 ) -> None:
     """Writes `apm.json`, the overlay if it is asked for, and all that the pages and a review need."""
-    measured = _with_status(measured)
     frames = measured.frames
     apms = measured.apms | {"synthetic": synthetic}
     write_json(folder / "apm.json", {case: apms})
@@ -165,13 +170,13 @@ def write_motion(
         write_overlay(folder / OVERLAY, pictures, tracks, frames, "synthetic" if synthetic else "")
     with atomic(folder / TRACKS) as partial:
         tracks.to_parquet(partial, index=False)
-    scene = getattr(measured, "scene", None)
+    scene = measured.scene
     if scene is not None:
         scene.save(folder / SCENE)
     starts = frames[frames["phase"].notna() & (frames["phase"] != frames["phase"].shift())]
     review = workspace.params.read("review", ReviewParams)
     MotionRecord(
-        footage=Footage.of(case, recording, synthetic, workspace.params.read("tools", Tools)),
+        footage=Footage.of(case, recording, synthetic, workspace.params),
         provenance=provenance,
         params=workspace.params.read("motion", MotionParams),
         phases=dict(zip(starts["frame"], starts["phase"], strict=True)) or None,
@@ -190,13 +195,6 @@ def write_grades(folder: Path, case: str, grades: "CaseGrades", synthetic: bool,
         synthetic=synthetic, provenance=provenance, sections=grades.sections, last_answers=grades.last_answers
     )
     record.save(folder / GRADES)
-
-
-def _with_status(measured: Measured) -> Measured:  # SHIM
-    if "status" in measured.frames:
-        return measured
-    inside = measured.motion.scene.frames["inside"] if measured.motion else pd.Series(True, measured.frames.index)
-    return replace(measured, frames=measured.frames.assign(status=inside.map({True: "inside", False: "outside"})))
 
 
 @dataclass(frozen=True)
@@ -220,4 +218,4 @@ class StoredMotion:
         phases = pd.Series(record.phases) if record.phases else None
         measured = measure(tracks, record.params, self.scene, phases, [*record.left_out_s, *excluded_s])
         about = {key: value for key, value in record.view.apms.items() if key in ("tracker", "engine", "synthetic")}
-        return _with_status(replace(measured, apms=measured.apms | about))
+        return replace(measured, apms=measured.apms | about)

@@ -22,7 +22,7 @@ OVERLAY = "overlay.mp4"
 
 def step_of(apms: Apms) -> float:
     """The time between two frames of the tracks, in seconds."""
-    return 1 / (apms.get("followed_fps") or apms["fps"] or 1)
+    return 1 / (apms["followed_fps"] or 1)
 
 
 def figures_of(apms: Apms) -> Figures | None:
@@ -68,8 +68,6 @@ def _paths(tracks: pd.DataFrame, measured: Measured) -> pd.DataFrame:
     rows = lasting_tracks(tracks, step_s)
     if measured.motion and measured.apms["corrected"]:
         samples = measured.motion.samples
-        if "x" not in samples:  # SHIM
-            samples = samples.assign(x=samples["place"].to_numpy().real, y=samples["place"].to_numpy().imag)
         is_drawn = samples["track"].isin(rows["track"]) & samples["frame"].isin(rows["frame"])
         return samples.loc[is_drawn, ["track", "stretch", "x", "y"]]
     rows = rows.sort_values(["track", "frame"])

@@ -81,12 +81,12 @@ def trainees_section(
         task=rows["task"].astype(object).where(rows["task"].notna(), ""), date=pd.to_datetime(rows["date"])
     )
     dated = rows.loc[dated.index].sort_values(["surgeon", "date"], kind="stable")
-    alike = dict(iter(rows.groupby(ALIKE)))
+    alike = rows.groupby(ALIKE)
     pictures = []
     for person, persons in dated.groupby("surgeon"):
         fold = f"{person}, {counted(persons['case'].nunique(), 'case')}"
         for (task, part, basis), chosen in persons.groupby(ALIKE, sort=False):
-            peers = alike[task, part, basis]
+            peers = alike.get_group((task, part, basis))
             panels = _panels(chosen, peers[peers["surgeon"] != person])
             heading = f"{person}: {task}, {part}" if task else f"{person}: {part}"
             heading += f" ({basis})" if rows["basis"].nunique() > 1 else ""

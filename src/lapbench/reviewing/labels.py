@@ -57,9 +57,7 @@ def write_labels(folder: Path, out: Path, video: Path | None) -> pd.DataFrame:
 
     with output_folder(out, "labels", marked, names=["boxes.csv"]) as staging:
         labels = pd.concat(
-            labels_of(
-                name, recordings[name], [mark for mark in marks if mark.case == name], cases[name].params.spread_s
-            )
+            labels_of(cases[name], [mark for mark in marks if mark.case == name])
             for name in progress(marked, "Following the marks", len(marked))
         )
         write_boxes(staging / "boxes.csv", labels)

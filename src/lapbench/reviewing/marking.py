@@ -62,9 +62,7 @@ class Marker:
         marks = self._ledger.of(self._case.name)
         if not marks:
             raise UserError("Mark an instrument first.")
-        return self._shown(
-            present(labels_of(self._case.name, self._case.recording(), marks, self._case.params.spread_s))
-        )
+        return self._shown(present(labels_of(self._case, marks)))
 
     def add(self, new: NewMark) -> None:
         """A box takes the place of the statement that its frame is empty."""

@@ -9,9 +9,10 @@ import pandas as pd
 from pydantic import NonNegativeFloat, NonNegativeInt, model_validator
 
 from lapbench.analysis.ledger import Entry, Ledger
-from lapbench.data.boxes import BOX, COLUMNS, ToolName, present
+from lapbench.data.boxes import BOX, COLUMNS, ToolName
+from lapbench.reviewing.folder import FolderCase
+from lapbench.tracking.spreading import spread
 from lapbench.video.frames import CLOCK_S
-from lapbench.video.recordings import Recording
 
 FILE = "marks.csv"
 
@@ -47,39 +48,41 @@ def marks_in(out: Path) -> Ledger[Mark]:
     return Ledger(out / FILE, Mark)
 
 
-def _around_one_frame(recording: Recording, marks: Sequence[Mark], seconds: float) -> pd.DataFrame:
+def _around_one_frame(case: FolderCase, marks: Sequence[Mark]) -> pd.DataFrame:
     """The marks of one frame, and their boxes on the frames nearby on which all of them could be followed.
 
     A detector takes what is not boxed for background, so a frame on which one instrument was lost is left out.
     """
-    from lapbench.tracking.following import spread
-
     frame = marks[0].frame
+    seconds = case.params.spread_s
     boxed = [mark for mark in marks if mark.tool]
     drawn = pd.DataFrame([mark.model_dump() for mark in boxed or marks[:1]]).astype(dict.fromkeys(BOX, float))
     if not boxed or seconds == 0:
         return drawn
-    followed = pd.concat(present(spread(recording, frame, mark.box, seconds)).assign(tool=mark.tool) for mark in boxed)
+    followed = pd.concat(
+        spread(case.recording(), frame, mark.box, seconds, case.footage.align).assign(tool=mark.tool) for mark in boxed
+    )
     is_complete = followed.groupby("frame")["tool"].transform("size") == len(boxed)
     return pd.concat([drawn, followed[is_complete & (followed["frame"] != frame)]])
 
 
-def labels_of(case: str, recording: Recording, marks: Sequence[Mark], seconds: float) -> pd.DataFrame:
-    """A box table of one case's marks, each followed for so long both ways.
+def labels_of(case: FolderCase, marks: Sequence[Mark]) -> pd.DataFrame:
+    """A box table of one case's marks, each followed both ways.
 
     A frame goes by the mark that is nearest to it. Excluded time gets no labels.
     """
+    recording = case.recording()
     by_frame: dict[int, list[Mark]] = {}
     for mark in marks:
         by_frame.setdefault(mark.frame, []).append(mark)
     marked = np.array(sorted(by_frame))
     parts = []
     for frame in marked:
-        rows = _around_one_frame(recording, by_frame[frame], seconds)
+        rows = _around_one_frame(case, by_frame[frame])
         nearest = marked[np.abs(rows["frame"].to_numpy()[:, None] - marked).argmin(axis=1)]
         parts.append(rows[nearest == frame])
     width, height = recording.size()
-    labels = pd.concat(parts).assign(case=case, width=width, height=height)
+    labels = pd.concat(parts).assign(case=case.name, width=width, height=height)
     for start_s, end_s in [(0.0, recording.start_s), *recording.excluded_s]:
         labels = labels[~(labels["time_s"] + CLOCK_S).between(start_s, end_s, "left")]
     return labels[COLUMNS].sort_values("frame", kind="stable", ignore_index=True)
