@@ -6,7 +6,7 @@ import pandas as pd
 
 from lapbench.core.errors import UserError, some
 from lapbench.core.files import write_text
-from lapbench.core.outputs import output_folder
+from lapbench.core.outputs import check_output_file, output_file
 from lapbench.core.progress import progress, say
 from lapbench.data.boxes import present, write_boxes
 from lapbench.data.tables import to_csv
@@ -55,19 +55,24 @@ def write_labels(folder: Path, out: Path, video: Path | None) -> pd.DataFrame:
         if (link.exists() or link.is_symlink()) and link.resolve() != file:
             raise UserError(f"{link}: already exists, and is not this case's video. Write somewhere else")
 
-    with output_folder(out, "labels", marked, names=["boxes.csv"]) as staging:
-        labels = pd.concat(
-            labels_of(cases[name], [mark for mark in marks if mark.case == name])
-            for name in progress(marked, "Following the marks", len(marked))
-        )
-        write_boxes(staging / "boxes.csv", labels)
-        excluded = _excluded(recordings)
-        if len(excluded):
-            write_text(staging / "intervals.csv", to_csv(excluded))
-        for link, file in links.items():
-            if not link.exists():
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(file)
+    # Each table has a receipt of its own: those of an output folder would tell `check` that they are not data.
+    excluded = _excluded(recordings)
+    for name in ("boxes.csv", "intervals.csv") if len(excluded) else ("boxes.csv",):
+        check_output_file(out / name)
+
+    labels = pd.concat(
+        labels_of(cases[name], [mark for mark in marks if mark.case == name])
+        for name in progress(marked, "Following the marks", len(marked))
+    )
+    if len(excluded):
+        with output_file(out / "intervals.csv") as partial:
+            write_text(partial, to_csv(excluded))
+    with output_file(out / "boxes.csv") as partial:
+        write_boxes(partial, labels)
+    for link, file in links.items():
+        if not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(file)
 
     marked_frames = len({(mark.case, mark.frame) for mark in marks})
     say(f"{marked_frames} marked frames gave {len(labels.drop_duplicates(['case', 'frame']))} labelled frames.")
