@@ -106,7 +106,9 @@ def test_its_detectors_run(study, name):
 def sides(study):
     holdout = json.loads((study / "work/holdout/yolo11n/operation/parts.json").read_text())
     split = pd.read_csv(study / "work/splits/nassar.csv")
-    return {part: holdout[part] for part in ("train", "val", "test")}, split[["case", "part", "grade"]].to_dict("records")
+    return {part: holdout[part] for part in ("train", "val", "test")}, split[["case", "part", "grade"]].to_dict(
+        "records"
+    )
 
 
 def test_it_upgrades_and_runs_with_its_splits_unchanged(study):

@@ -32,7 +32,7 @@ FILES = {TRACKS: ["tracks.csv"], MOTION: ["apm.json"], GRADES: ["grades.csv"]}
 NOT_OF_MOTION = {
     *("run", "trust", "phantoms", "phantom", "scales", "grades", "seeds", "variables", "split", "frames", "backbone"),
     *("model", "sca_blocks", "transformer", "train", "evidence", "score", "ablations", "ablation", "baselines"),
-    *("baseline", "plugins", "plugin", "submissions"),
+    *("baseline", "plugins", "plugin", "submissions", "outcomes", "inputs", "activity", "pooled", "regression"),
 }
 
 

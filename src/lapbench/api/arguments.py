@@ -17,26 +17,20 @@ File = str | PathLike[str]
 
 
 def optional_path(file: File | None) -> Path | None:
+    """A path, or None for an argument that was not given."""
     return None if file is None else Path(file)
 
 
 def as_paths(files: File | Sequence[File]) -> list[Path]:
+    """One file or several, as a list."""
     return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
 
 
 def open_workspace(study: File | None) -> "Workspace":
+    """The study that is named or is the current folder, or else the packaged params."""
     from lapbench.study.workspace import Workspace
 
     return Workspace.open(optional_path(study))
-
-
-def check_out(out: File | None, *inputs: File | None) -> None:
-    """Called before the work, so that none of it is lost and no input is written over."""
-    if out is not None and Path(out).exists():
-        if Path(out).is_dir():
-            raise UserError(f"{out}: is a folder, and a file name is needed")
-        if any(Path(each).resolve() == Path(out).resolve() for each in inputs if each is not None):
-            raise UserError(f"{out}: is also an input; choose another --out")
 
 
 def footage_of(table: "pd.DataFrame", video: File | None, workspace: "Workspace") -> dict[str, "Recording"]:
@@ -49,12 +43,14 @@ def footage_of(table: "pd.DataFrame", video: File | None, workspace: "Workspace"
     found = find_recordings([Path(video)], workspace.stills_fps, cases)
     if len(found) == len(cases) == 1:
         return dict(zip(cases, found.values(), strict=True))
-    if absent := [case for case in cases if case not in found]:
+    absent = [case for case in cases if case not in found]
+    if absent:
         raise UserError(f"{video}: holds no footage of case {some(absent)}; give a folder with a video for each case")
     return found
 
 
 def read_tracks(path: File) -> "pd.DataFrame":
+    """A box table that has identities, or no boxes at all."""
     from lapbench.data.boxes import has_identities, present, read_boxes
 
     table = read_boxes(Path(path))

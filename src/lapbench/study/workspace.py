@@ -125,15 +125,12 @@ class Workspace:
 
     def tracker_params(self, name: str | None) -> tuple[str, Section]:
         """With no name, the first in params. In a study that has tuned it, with the settings chosen there."""
-        from lapbench.tracking.registry import DEFAULT, read_settings
+        from lapbench.study.tuned import first_tracker, with_tuning
 
-        name = name or next(iter(self.params.read("trackers", Names)), DEFAULT)
-        settings = read_settings(self.params, name)
+        name = name or first_tracker(self.params.read("trackers", Names))
         detectors = self._detectors()
-        if self.root and detectors and (self.root / paths.tracker_settings(detectors[0], name)).exists():
-            fastest = read_json(self.root / paths.tracker_settings(detectors[0], name))[0]
-            settings = settings.model_copy(update={key: fastest["settings"][key] for key in fastest["tuned"]})
-        return name, settings
+        chosen = self.root / paths.tracker_settings(detectors[0], name) if self.root and detectors else None
+        return name, with_tuning(self.params.read("tracker", dict), name, chosen)
 
     def tracker(self, name: str | None, run: RunParams | None = None) -> "Tracker":
         """A tracker that is ready to link, with the settings of `tracker_params`."""
