@@ -409,7 +409,6 @@ stages:
         - work/tracks/${item}
         - work/code/score_tracks.json
       outs:
-        - work/best_tracks/${item}.parquet
         - results/instruments/${item}/tracking.json
 
   apm:

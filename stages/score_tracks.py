@@ -1,9 +1,9 @@
-"""Scores the trackers with TrackEval, and passes on the tracks of the best on the validation cases."""
+"""Scores the trackers with TrackEval, and gives the paper's APMs from BoT-SORT's tracks and from the best one's."""
 
 import pandas as pd
 
 from lapbench.analysis.by_tracker import pixel_rows
-from lapbench.core.files import atomic, read_json, write_json
+from lapbench.core.files import read_json, write_json
 from lapbench.core.params import Names
 from lapbench.motion.settings import MotionParams
 from lapbench.study import paths
@@ -32,10 +32,6 @@ def main(stage: Stage, detector: str) -> None:
     result = compare(entries, truth, detections, read_json(paths.holdout_parts(detector)), params)
     by_tracker = pixel_rows(entries, result["best"], stage.read("motion", MotionParams))
     write_json(paths.instrument_result(detector, "tracking"), {**result, "pixel_apms": by_tracker})
-
-    no_tracks = detections[fastest][:0].assign(track=pd.array([], "Int64"))
-    with atomic(paths.best_tracks(detector)) as path:
-        next((entry.tracks for entry in entries if entry.name == result["best"]), no_tracks).to_parquet(path)
 
 
 if __name__ == "__main__":

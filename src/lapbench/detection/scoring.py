@@ -10,13 +10,12 @@ import pandas as pd
 
 from lapbench.data.boxes import BOX, KEY, looked_at, present
 from lapbench.data.overlap import paired_iou
+from lapbench.detection.layout import CONFIDENT
 
 # COCO's definition: these thresholds, precision at these recalls, and so many boxes of a tool in a frame.
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 RECALLS = np.linspace(0, 1, 101)
 MOST_BOXES = 100
-# The confusion matrix counts boxes from this score up, as Ultralytics' does.
-CONFIDENT = 0.25
 NO_MATCH = -1
 
 

@@ -1,4 +1,4 @@
-"""The detection and tracking parts of the benchmark's report."""
+"""The detection and tracking parts of the benchmark's report, and how accurate the APMs are."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,7 +23,9 @@ TRACK_FORMATS = dict.fromkeys(TRACK_SCORES.values(), ".3f") | {
     "Switches": "d",
     "Speed (frames/s)": ",.0f",
 }
-BOX_FORMATS = dict.fromkeys(["mAP50", "mAP50-95", "Validation mAP50", "AP50", "AP50-95"], ".3f") | {"Boxes": "d"}
+BOX_SCORES = ("mAP50", "mAP50-95", "Validation mAP50", "AP50", "AP50-95", "Precision", "Recall", "Dice")
+BOX_FORMATS = dict.fromkeys(BOX_SCORES, ".3f") | {"Boxes": "d", "Frames": "d"}
+PARTS = {"test": "Test", "val": "Validation"}
 IDENTITIES = {"operation": "Whole operation", "in_body": "While in the body", "in_view": "While in view"}
 HOLDOUTS = {"operation": "By operation", "frame": "By frame (operations seen in training)"}
 LOSSES = {"loss": "Training", "val_loss": "Validation"}
@@ -41,7 +43,6 @@ ERRORS = {
     "jerk": "Jerk",
     "working_area": "Working area",
     "path_length_mm": "Path length in mm",
-    "measured_share": "Time measured",
 }
 
 Results = Mapping[str, Any]
@@ -95,6 +96,54 @@ def _by_tool_table(detector: str, holdouts: Results) -> ReportTable:
     return ReportTable(name, "Average precision by tool", pd.DataFrame(rows), BOX_FORMATS, folded=len(holdouts) > 2)
 
 
+def _without_empty_dice(rows: Sequence[Results]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    return table if table["Dice"].notna().any() else table.drop(columns="Dice")
+
+
+def _threshold_table(detector: str, holdouts: Results) -> ReportTable:
+    rows = [
+        {
+            "Split": _holdout_label(name),
+            "Cases": label,
+            "Precision": result[part]["precision"],
+            "Recall": result[part]["recall"],
+            "Dice": result[part]["dice"],
+        }
+        for name, result in holdouts.items()
+        for part, label in PARTS.items()
+    ]
+    note = (
+        "Of boxes with a score of 0.25 or more. A box is right if it names the true tool and has an IoU of 0.5 or more "
+        "with its box. Training sets that threshold on the validation cases, which flatters their rows. Dice, where "
+        "there are masks, is pooled over all pixels."
+    )
+    name = f"detection_{detector}_threshold"
+    return ReportTable(name, "Precision and recall", _without_empty_dice(rows), BOX_FORMATS, note)
+
+
+def _by_case_table(detector: str, holdouts: Results) -> ReportTable:
+    rows = [
+        {
+            "Split": _holdout_label(name),
+            "Cases": label,
+            "Operation": case,
+            "Source": scores["source"],
+            "Frames": scores["frames"],
+            "mAP50": scores["map50"],
+            "Dice": scores["dice"],
+        }
+        for name, result in holdouts.items()
+        for part, label in PARTS.items()
+        for case, scores in result[part]["cases"].items()
+    ]
+    note = "An operation's mAP50 is over the tools that it shows. A dash: it has no labels of that kind."
+    name = f"detection_{detector}_by_operation"
+    return ReportTable(
+        name, "Detection in each operation", _without_empty_dice(rows), BOX_FORMATS, note, len(rows) > 12
+    )
+
+
 def _training_curves(detector: str, history: Sequence[Results], synthetic: bool) -> Picture:
     """`history` has a row for each epoch. A value that was not measured in an epoch is None or absent."""
     epochs = pd.DataFrame(history).reindex(columns=["epoch", "map50", *LOSSES]).astype(float).set_index("epoch")
@@ -115,7 +164,8 @@ def detection_section(
     detector: str, holdouts: Results, synthetic: bool, history: Sequence[Results] = ()
 ) -> ReportSection:
     """`holdouts` has each split's `detection.json`, and `history` the epochs of the training by operation."""
-    tables = [_mean_precision_table(detector, holdouts), _by_tool_table(detector, holdouts)]
+    makers = (_mean_precision_table, _threshold_table, _by_tool_table, _by_case_table)
+    tables = [make(detector, holdouts) for make in makers]
     confusions = {
         _holdout_label(name): result["test"]["confusion"]
         for name, result in holdouts.items()
@@ -187,11 +237,11 @@ def _how_scored(result: Results) -> str:
 
 def _which_is_best(result: Results) -> str:
     if result["best"] is None:
-        return "No tracker was run, so there are no APMs."
-    best = tracker_label(result["best"])
+        return "No tracker was compared."
+    text = "All link the same detections. The APMs come from the first tracker in params.yaml."
     if not result["validation_hota"]:
-        return f"No validation frames have identities to score against, so the first tracker, {best}, gives the APMs."
-    return f"All link the same detections. {best} has the best validation HOTA of the trackers, and gives the APMs."
+        return f"{text} No validation frames have identities to score against."
+    return f"{text} {tracker_label(result['best'])} has the best validation HOTA of the trackers."
 
 
 def tracking_section(detector: str, result: Results, synthetic: bool) -> ReportSection:
@@ -217,14 +267,23 @@ def tracking_section(detector: str, result: Results, synthetic: bool) -> ReportS
 
 
 def errors_section(detector: str, errors: Sequence[Results]) -> ReportSection:
-    rows = pd.DataFrame(errors).rename(columns=ERRORS | {"boxes": "Boxes", "method": "Method", "cases": "Cases"})
-    note = "The median over the held-out cases of the error's size, relative to the true value."
-    table = ReportTable(
+    """`errors` has a row for each kind of boxes and method, from the stage `apm_errors`."""
+    rows = pd.DataFrame(errors).rename(columns={"boxes": "Boxes", "method": "Method", "cases": "Cases"})
+    error_table = ReportTable(
         f"apm_errors_{detector}",
         "Error of each APM",
-        rows,
+        rows.drop(columns="measured_share").rename(columns=ERRORS),
         dict.fromkeys(ERRORS.values(), ".1%") | {"Cases": "d"},
-        note,
+        "The median over the held-out cases of the error's size, relative to the true value. Lower is better.",
     )
+    measured = rows.dropna(subset="measured_share")[["Boxes", "Method", "measured_share"]]
+    coverage_table = ReportTable(
+        f"apm_coverage_{detector}",
+        "How much of the time was measured",
+        measured.rename(columns={"measured_share": "Time measured"}),
+        {"Time measured": ".1%"},
+        "The median share of the instruments' time in view. It is not an error: higher is better.",
+    )
+    tables = [error_table, coverage_table] if len(measured) else [error_table]
     text = "The phantom knows where each tip really went, with the camera's motion, parallax and breathing taken out."
-    return ReportSection(f"How accurate the APMs are: {detector}", text, [table], synthetic=True)
+    return ReportSection(f"How accurate the APMs are: {detector}", text, tables, synthetic=True)

@@ -165,11 +165,6 @@ def submitted_tracks(detector: str, name: str) -> Path:
     return WORK / "tracks" / detector / "files" / f"{name}.parquet"
 
 
-def best_tracks(detector: str) -> Path:
-    """Of the tracker that does best on the validation cases."""
-    return WORK / "best_tracks" / f"{detector}.parquet"
-
-
 def holdout_result(detector: str, holdout: str, name: str) -> Path:
     """`training` or `detection`."""
     return RESULTS / "instruments" / detector / holdout / f"{name}.json"

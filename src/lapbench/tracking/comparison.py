@@ -1,4 +1,4 @@
-"""Compares trackers that linked the same detections, and picks the one whose tracks the APMs are measured on."""
+"""Compares trackers that linked the same detections, and names the best on the validation cases."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

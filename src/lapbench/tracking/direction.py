@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,14 +22,6 @@ _LENGTHWISE = 1.5
 _BATCH = 2000
 # Ports are searched for on this many frames, spread over the operation.
 _SEARCH_FRAMES = 1500
-
-
-class Directions(Recording):
-    def __init__(self) -> None:
-        pass
-
-    def see(self, *ignored: Any) -> None:
-        pass
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ class Tracker:
     pixels: Literal["unused", "optional", "required"]
     link_case: Callable[[pd.DataFrame, Recording | None], pd.DataFrame]
     """Takes one case's box table and its footage, and returns the boxes that it keeps, with a `track` column."""
-    takes_directions: bool = False
 
 
 @dataclass(frozen=True)
