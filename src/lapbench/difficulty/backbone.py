@@ -61,7 +61,7 @@ class Backbone(nn.Module):
     def _lay_out(self, memory_format: torch.memory_format) -> None:
         self.memory_format = memory_format
         if not isinstance(self.network, VideoMAE):
-            self.network.to(memory_format=memory_format)  # type: ignore[call-overload]
+            self.network.to(memory_format=memory_format)
 
     def forward(self, frames: Tensor) -> Tensor:
         """(..., t, size, size, 3) uint8 to (..., t, grid², channels). Only a video model joins the t frames."""
