@@ -105,7 +105,7 @@ def test_its_detectors_run(study, name):
 
 def sides(study):
     holdout = json.loads((study / "work/holdout/yolo11n/operation/parts.json").read_text())
-    split = pd.read_csv(study / "work/splits/nassar.csv")
+    split = pd.read_csv(study / "work/splits/nassar.csv", keep_default_na=False)
     return {part: holdout[part] for part in ("train", "val", "test")}, split[["case", "part", "grade"]].to_dict(
         "records"
     )
