@@ -373,4 +373,5 @@ review:                       # what `lapbench review` shows as doubtful, and ho
   brief_s: 1                  # a shorter appearance is brief, and a gap of half this is shown; higher doubts more
   gap_s: 2                    # unseen for longer, an instrument has left the view; higher takes more for gaps
   leap_speed: 2               # picture widths per second; higher doubts fewer leaps
+  double_apart: 0.04          # picture widths; tips that stay nearer may be one instrument; higher doubts more
   spread_s: 2                 # a mark is followed this far before and after; higher gives more labels, and more drift

@@ -11,7 +11,7 @@ from lapbench.analysis.corrections import Correction, apply_corrections, correct
 from lapbench.data.boxes import present, read_boxes, thin
 from lapbench.reviewing.server import Review, create_app
 from tests.builders import box_table
-from tests.report.cases import T, analysed, between, faulty_tracks
+from tests.report.cases import T, analysed, between, faulty_tracks, film
 
 
 class Reviewer:
@@ -119,6 +119,9 @@ def test_renaming_a_part_makes_a_track_of_it_and_names_stay_text(reviewer, out):
 def test_merging_two_readings_of_one_instrument_keeps_one_box_a_frame(tmp_path):
     tracks = box_table(T, ("hook", 1, between(0, 12, 100), 100 + 0 * T), ("hook", 2, between(8, 20, 104), 100 + 0 * T))
     reviewer = Reviewer(analysed(tmp_path, tracks))
+    assert [(each["track"], each["at_s"], "lies on" in each["text"]) for each in reviewer.shown["moments"]] == [
+        (2, 8, True)
+    ]
     reviewer.post("edit", action="merge", track=2, into=1)
     reviewer.review.close()
     assert read_boxes(tmp_path / "out/a/tracks-reviewed.csv")["x1"].tolist() == [70] * 120 + [74] * 80
@@ -189,3 +192,18 @@ def test_a_case_of_weak_tracks_is_not_trusted_until_they_are_confirmed(tmp_path)
     assert reviewer.post("edit", action="confirm", track=1)["distrust"] is None
     reviewer.review.close()
     assert "This case cannot be trusted" not in (tmp_path / "out/a/index.html").read_text()
+
+
+def test_with_a_video_the_review_repeats_the_analysis_without_it(tmp_path):
+    video = film(tmp_path / "a.mp4", T[:60])
+    tracks = box_table(T[:60], ("hook", 1, 300 + 30 * T[:60], 200), ("grasper", 2, 600, 300))
+    (tmp_path / "a-phase.txt").write_text("Frame\tPhase\n0\tFirst\n30\tSecond\n")
+    (tmp_path / "takeovers.csv").write_text("case,start_s,end_s,kind\na,1,2,takeover\n")
+    out = analysed(tmp_path, tracks, video=video, phases=tmp_path / "a-phase.txt", intervals=tmp_path / "takeovers.csv")
+    video.unlink()
+    reviewer = Reviewer(out)
+    reviewer.post("edit", action="confirm", track=1)
+    reviewer.review.close()
+    before, after = (json.loads((out / "a" / name).read_text())["a"] for name in ("apm.json", "apm-reviewed.json"))
+    assert before["corrected"] and list(before["phases"]) == ["First", "Second"]
+    assert after == before | {"corrections": 1}

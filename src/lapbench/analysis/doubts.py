@@ -10,10 +10,12 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from lapbench.analysis.corrections import CHECKED
 from lapbench.core.params import Fraction, Section
 from lapbench.data.boxes import present
+from lapbench.report.overlay import tip_places
 
 # In the order of the harm that each does to the figures.
 REASONS = {
     "leap": "leaps across the picture, and may be two instruments",
+    "double": "lies on another track, and may be the same instrument",
     "weak": "was detected with little confidence",
     "unnamed": "has no name",
     "brief": "shows only briefly",
@@ -28,6 +30,7 @@ class ReviewParams(Section):
     brief_s: NonNegativeFloat
     gap_s: PositiveFloat
     leap_speed: PositiveFloat
+    double_apart: Fraction
     spread_s: NonNegativeFloat
 
 
@@ -53,6 +56,28 @@ class Doubts:
 def _doubts(kind: str, rows: pd.DataFrame) -> list[Doubt]:
     longest_first = rows.iloc[np.argsort((rows["start_s"] - rows["end_s"]).to_numpy(), kind="stable")]
     return [Doubt(kind, int(row.track), row.start_s, row.end_s) for row in longest_first.itertuples()]
+
+
+def _lies_on_another(rows: pd.DataFrame, near: float) -> np.ndarray:
+    """For each row, whether its tip is this near, in picture widths, to that of a track with a lower number."""
+    order = np.lexsort((rows["track"].to_numpy(int), rows["frame"].to_numpy()))
+    frame = rows["frame"].to_numpy()[order]
+    tips = tip_places(rows)[order] / rows["width"].iloc[0]
+    found = np.zeros(len(rows), bool)
+    for apart in range(1, rows["frame"].value_counts().max()):
+        later = np.flatnonzero(frame[apart:] == frame[:-apart]) + apart
+        found[order[later]] |= np.linalg.norm(tips[later] - tips[later - apart], axis=1) < near
+    return found
+
+
+def _doubles(rows: pd.DataFrame, step_s: float, params: ReviewParams) -> pd.DataFrame:
+    """`track, start_s, end_s` of the stretches in which a track lies on another for long enough to matter."""
+    doubled = rows[_lies_on_another(rows, params.double_apart) & ~rows["checked"]]
+    goes_on = doubled.groupby("track")["time_s"].diff() <= params.gap_s
+    stretches = doubled.groupby((~goes_on).cumsum()).agg(
+        track=("track", "first"), start_s=("time_s", "min"), end_s=("time_s", "max"), frames=("frame", "size")
+    )
+    return stretches[(stretches["frames"] - 1) * step_s >= params.brief_s / 2]
 
 
 def find_doubts(tracks: pd.DataFrame, frames: pd.DataFrame, step_s: float, params: ReviewParams) -> Doubts:
@@ -89,6 +114,7 @@ def find_doubts(tracks: pd.DataFrame, frames: pd.DataFrame, step_s: float, param
 
     found = {
         "leap": steps[is_leap],
+        "double": _doubles(rows, step_s, params),
         "weak": appearances[is_weak],
         "unnamed": appearances[is_unnamed],
         "brief": appearances[is_brief],

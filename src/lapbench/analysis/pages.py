@@ -95,7 +95,7 @@ def _corrected_motion(
     """Measures the corrected tracks, and writes them and their APMs beside the untouched ones."""
     stored = StoredMotion.load(folder, record)
     corrected = apply_corrections(stored.tracks, corrections)
-    measured = stored.measure(corrected.tracks, corrected.excluded_s)
+    measured = stored.measure(corrected.tracks, corrected.excluded_s, by_phase=True)
     write_boxes(staging / "tracks-reviewed.csv", corrected.tracks.drop(columns=CHECKED))
     apms = measured.apms | {"corrections": len(corrected.applied)}
     write_json(staging / "apm-reviewed.json", {record.footage.case: apms})

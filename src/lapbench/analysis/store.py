@@ -212,10 +212,10 @@ class StoredMotion:
         scene = Scene.load(folder / SCENE) if record.has_scene else None
         return cls(record, pd.read_parquet(folder / TRACKS), scene)
 
-    def measure(self, tracks: pd.DataFrame, excluded_s: list[tuple[float, float]]) -> Measured:
+    def measure(self, tracks: pd.DataFrame, excluded_s: list[tuple[float, float]], *, by_phase: bool) -> Measured:
         """Measures corrected tracks as the analysis measured the stored ones, with more time left out."""
         record = self.record
-        phases = pd.Series(record.phases) if record.phases else None
+        phases = pd.Series(record.phases) if record.phases and by_phase else None
         measured = measure(tracks, record.params, self.scene, phases, [*record.left_out_s, *excluded_s])
         about = {key: value for key, value in record.view.apms.items() if key in ("tracker", "engine", "synthetic")}
         return replace(measured, apms=measured.apms | about)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lapbench.report import charts
-from lapbench.report.cohort import INSTRUMENT_FIGURES, WITHHELD, instrument_rows, table_of
+from lapbench.report.cohort import INSTRUMENT_FIGURES, SAME_RATE, WITHHELD, instrument_rows, table_of
 from lapbench.report.glossary import (
     CORRECTED,
     CORRECTED_TEXT,
@@ -84,7 +84,10 @@ def coverage_text(apms: Apms) -> str:
     if round(coverage.get("camera_unknown_s", 0)):
         sentences.append(f"The camera's motion could not be told for {clock(coverage['camera_unknown_s'])}.")
     if apms["fps"]:
-        sentences.append(f"The frame rate was {apms['fps']:.3g} a second.")
+        rate = f"Instruments were detected in {apms['fps']:.3g} frames a second"
+        followed_fps = apms["followed_fps"]
+        is_followed = followed_fps > SAME_RATE * apms["fps"]
+        sentences.append(f"{rate}, and followed in {followed_fps:.3g}." if is_followed else f"{rate}.")
     return " ".join(sentences)
 
 

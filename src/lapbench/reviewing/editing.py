@@ -127,7 +127,7 @@ class TrackEditor:
         return self._shown
 
     def _show(self, corrected: Corrected, corrections: list[Correction], revision: str) -> Shown:
-        measured = self._stored.measure(corrected.tracks, corrected.excluded_s)
+        measured = self._stored.measure(corrected.tracks, corrected.excluded_s, by_phase=False)
         apms, frames = measured.apms, measured.frames
         step_s = step_of(apms)
         names = track_names(corrected.tracks)
