@@ -89,7 +89,7 @@ def learn(folder: Path, videos: dict[str, tuple[str, KnownPaths]], size: Size) -
     with marks_in(folder / "marks").editing() as marks:
         for case, (tool, video) in videos.items():
             frames = (2 * np.arange(MARKS_IN_A_VIDEO) + 1) * len(video.time_s) // (2 * MARKS_IN_A_VIDEO)
-            marks += [mark_at(case, tool, video, frame) for frame in frames]
+            marks += [mark_at(case, tool, video, frame) for frame in frames.tolist()]
     lapbench.labels(folder / "marks", folder / "data")
     study = folder / "study"
     lapbench.init(study, data=folder / "data")

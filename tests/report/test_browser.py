@@ -50,7 +50,9 @@ def root(tmp_path_factory):
     (root / "a-phase.txt").write_text("Frame\tPhase\n0\tPreparation\n900\tCalotTriangleDissection\n3000\tClipping\n")
     analysed(root / "hour", box_table(hour, *paths), phases=root / "a-phase.txt")
 
-    grades = answer_section("parkland", "evidence", [1, 2, 3, 4, 5], np.full((18, 5), 0.2), None, 60, True)
+    answers = pd.DataFrame({"time_s": 60.0 * np.arange(1, 19), "grade": 1, "moments_s": [[12.0, 40.0]] * 18})
+    answers = answers.assign(**{f"p_{grade}": 0.2 for grade in range(1, 6)})
+    grades = answer_section("parkland", "evidence", "frames", None, answers, True)
     write_page(root / "grades/index.html", "Grades", [], [grades], True)
     few = [
         summary("a", duration_s=90.0, total_path_mm=100.0),

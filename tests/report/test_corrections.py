@@ -1,6 +1,7 @@
 """Corrections, doubts and the review's server, without a browser."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -207,3 +208,24 @@ def test_with_a_video_the_review_repeats_the_analysis_without_it(tmp_path):
     before, after = (json.loads((out / "a" / name).read_text())["a"] for name in ("apm.json", "apm-reviewed.json"))
     assert before["corrected"] and list(before["phases"]) == ["First", "Second"]
     assert after == before | {"corrections": 1}
+
+
+def test_edits_from_several_threads_and_reviews_are_never_lost(out):
+    reviewers = [Reviewer(out), Reviewer(out)]
+
+    def exclude(second):
+        reviewer = reviewers[second % 2]
+        client = reviewer.client.application.test_client()
+        status = 409
+        while status == 409:
+            revision = client.get("/secret/cases/0/tracks").json["revision"]
+            edit = {"revision": revision, "action": "exclude", "start_s": second, "end_s": second + 0.5}
+            status = client.post("/secret/cases/0/edit", json=edit).status_code
+        return status
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(exclude, range(8))) == [200] * 8
+    for reviewer in reviewers:
+        reviewer.review.close()
+    assert sorted(each.start_s for each in corrections_in(out).read()) == list(range(8))
+    assert "include 8 corrections" in (out / "a/index.html").read_text()

@@ -8,7 +8,7 @@ import pandas as pd
 from lapbench.report.charts import Trend, trend_panel
 from lapbench.report.drawing import Panel, picture
 from lapbench.report.glossary import CORRECTED, NOT_RANKED, SHARED
-from lapbench.report.page import ReportSection
+from lapbench.report.page import Picture, ReportSection
 from lapbench.report.summary import CaseSummary
 from lapbench.report.table import ReportTable, with_interval
 from lapbench.report.text import counted
@@ -82,7 +82,7 @@ def trainees_section(
     )
     dated = rows.loc[dated.index].sort_values(["surgeon", "date"], kind="stable")
     alike = rows.groupby(ALIKE)
-    pictures = []
+    pictures: list[Picture] = []
     for person, persons in dated.groupby("surgeon"):
         fold = f"{person}, {counted(persons['case'].nunique(), 'case')}"
         for (task, part, basis), chosen in persons.groupby(ALIKE, sort=False):
