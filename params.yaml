@@ -247,6 +247,7 @@ follow:                       # from frame to frame, between detections; px are 
   max_step_s: 0.26            # pixels are not compared across a longer step
   coast_s: 1.5                # an instrument that is not detected is followed on for this long
   box_score: 0.2              # a box with no mask is followed from this score up; higher follows fewer
+  unmasked_score: 0.45        # mean score at which boxes are believed against the mask; higher drops more
   name_score: 0.03            # mean score that names an instrument of the mask; higher leaves more `unknown`
   least_unnamed_s: 1          # a mask with no good box must last this long; higher drops more
   barless_tools: [specimen_bag]   # these have no shaft, and are followed by their boxes
@@ -256,15 +257,17 @@ follow:                       # from frame to frame, between detections; px are 
   shaft:
     least_area_px: 80         # a smaller region of the mask is no instrument
     head_widths: 1.5          # the working end is this many shaft widths long; higher measures fewer shafts
-    least_shaft_widths: 0.7   # this much shaft must show behind it; higher measures fewer, more surely
+    least_shaft_widths: 0.4   # this much shaft must show behind it; higher measures fewer, more surely
     least_taper: 0.4          # width at the tip over width in view; a bar that narrows more is no shaft
     waist: 0.6                # a bar across the view that narrows to this share is two instruments
   align:
     points: 200               # on each instrument; more is steadier and slower
     reach_px: 100             # they lie this near the tip
-    margin_px: 1              # and this far beyond the mask; higher takes in more tissue
+    inset_px: 1               # and this far inside the mask; higher takes in less tissue, and fewer edges
+    iterations: 5             # of each alignment; more is more exact and slower
+    outlier_factor: 10        # a point with this many times the usual squared error counts half; higher drops fewer
     search_px: 12             # about the last step; higher finds sharper starts, and is slower
-    turn_sd: 0.02             # usual turn (radians) and zoom in a frame; higher follows them more freely
+    turn_sd: 0.05             # usual turn (radians) and zoom in a frame; higher follows them more freely
     least_match: 0.3          # share of contrast that must match; higher gives up sooner
   camera:
     cell_px: 28               # one point of tissue in each; higher is faster and noisier

@@ -54,17 +54,22 @@ class Followed:
 
 
 def _named(rows: pd.DataFrame, params: FollowParams, step_s: float) -> pd.DataFrame:
-    """Names each tracklet of masks as its boxes vote, or `unknown`, and drops those that are fleeting."""
-    masked = rows[rows["shaft_deg"].notna()]
-    sightings = masked.groupby("tracklet").size()
-    votes = masked.groupby(["tracklet", "tool"])["score"].sum().div(sightings, level="tracklet")
+    """For a detector with masks: the sightings that are believed, with the tool that each tracklet's boxes vote for.
+
+    A tracklet that no box names is `unknown`. Where the mask shows nothing, the boxes must be all the surer.
+    """
+    tracklets = rows.groupby("tracklet")
+    sightings = tracklets.size()
+    votes = rows.groupby(["tracklet", "tool"])["score"].sum().div(sightings, level="tracklet")
     best = votes.sort_values(kind="stable").reset_index(name="support").groupby("tracklet").last()
     support = best["support"].reindex(sightings.index, fill_value=0.0)
     names = best["tool"].reindex(sightings.index).where(support >= params.name_score, UNKNOWN_TOOL)
-    believed = (support >= params.box_score) | (sightings * step_s >= params.least_unnamed_s)
-    is_masked = rows["shaft_deg"].notna()
-    rows = rows.assign(tool=rows["tool"].mask(is_masked, rows["tracklet"].map(names)), score=rows["score"].fillna(0.0))
-    return rows[~is_masked | rows["tracklet"].isin(believed.index[believed])]
+    is_masked = tracklets["shaft_deg"].count() >= sightings / 3
+    lasts = sightings * step_s >= params.least_unnamed_s
+    is_sure = (support >= params.unmasked_score) | (names.isin(params.barless_tools) & lasts)
+    believed = is_sure | (is_masked & (lasts | (support >= params.box_score)))
+    rows = rows.assign(tool=rows["tracklet"].map(names), score=rows["score"].fillna(0.0))
+    return rows[rows["tracklet"].isin(believed.index[believed])]
 
 
 def _frames_of(case: str, scene: Scene, size: tuple[int, int]) -> pd.DataFrame:
@@ -154,9 +159,11 @@ def follow_video(
     for corner in BOX:
         rows[corner] = rows[corner].fillna(rows.pop(f"{corner}_mask"))
     rows = rows.assign(case=case, detected=rows["row"] >= 0)
-    rows = _named(rows[rows["frame"].isin(frames.loc[sampled, "frame"])], settings.follow, step_s)
-    rows = rows[np.abs(rows["anchor"] - scene.view.centre) < 0.52 * scene.view.diameter]  # Not in an inset.
-    told = rows.assign(score=rows["score"].mask(rows["shaft_deg"].notna(), rows["score"].clip(lower=BORNE_OUT)))
+    in_view = np.abs(rows["anchor"] - scene.view.centre) < 0.52 * scene.view.diameter  # And so not in an inset.
+    rows = told = rows[in_view & rows["frame"].isin(frames.loc[sampled, "frame"])]
+    if detector.has_masks:
+        rows = _named(rows, settings.follow, step_s)
+        told = rows.assign(score=rows["score"].clip(lower=BORNE_OUT))
     table = frames[sampled].merge(told.drop(columns=["anchor", "row"]), how="left")
     linked = present(link(table, tracker, {case: recording}))
     identities = list(linked.columns.intersection(list(IDENTITIES.values())))

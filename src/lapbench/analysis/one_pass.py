@@ -71,11 +71,12 @@ class OnePass:
 
     def see(self, shot: Shot, covers: Sequence[Cover] = ()) -> Picture:
         """Follows the camera and the instruments into this shot. `covers` hide more of the frame before."""
-        self._observer.see(shot.image, shot.index, shot.time_s, shot.sampled, [*self._follower.covers, *covers])
+        covers = [*self._follower.covers, *covers]
+        tissue = self._observer.see(shot.image, shot.index, shot.time_s, shot.sampled, covers)
         if self._observer.is_stereo:
             raise UserError(f"{self._path}: holds two views, as a stereo recorder writes; crop it to one of them")
         picture = Picture(shot.image, self._observer.lit)
-        self._follower.advance(picture, shot.time_s)
+        self._follower.advance(picture, shot.time_s, tissue)
         self._index = shot.index
         return picture
 

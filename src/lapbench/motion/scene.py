@@ -88,16 +88,23 @@ class Observer:
             if len(self._stereo) < STEREO_LOOKS:
                 self._stereo.append(holds_two_views(image))
 
-    def see(self, image: np.ndarray, frame: int, time_s: float, sampled: bool, covers: Sequence[Cover]) -> None:
-        """`image` is (height, width, 3) uint8 RGB. `covers` are the instruments in the frame before."""
+    def see(
+        self, image: np.ndarray, frame: int, time_s: float, sampled: bool, covers: Sequence[Cover]
+    ) -> Similarity | None:
+        """Returns the tissue's motion into this (height, width, 3) uint8 RGB picture, if that can be told.
+
+        `covers` are the instruments in the frame before.
+        """
         if not self._looks or time_s - self._looked_s[-1] >= LOOK_EVERY_S:
             self._look(image, time_s)
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         change = np.inf if self._grey is None else picture_change(self._grey, grey)
         self._grey = grey
-        motion = self._camera.see(image, grey, time_s, self.lit, covers) or UNKNOWN_MOTION
+        found = self._camera.see(image, grey, time_s, self.lit, covers)
+        motion = found or UNKNOWN_MOTION
         turn = motion.turn
         self._rows.extend((frame, time_s, sampled, change, turn.real, turn.imag, motion.shift.real, motion.shift.imag))
+        return found
 
     def scene(self, scale: float, boxes: pd.DataFrame) -> Scene:
         """`scale` is the working pixels to one of the recording's. `boxes` has the `frame` and `centre` of each box.

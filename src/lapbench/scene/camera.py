@@ -36,6 +36,10 @@ class Similarity:
     turn: complex
     shift: complex
 
+    def inverse(self) -> "Similarity":
+        """The way back."""
+        return Similarity(1 / self.turn, -self.shift / self.turn)
+
 
 @dataclass(frozen=True)
 class Cover:
@@ -46,11 +50,11 @@ class Cover:
     direction: complex = 0
     """Of length 1, towards the port."""
 
-    def hides(self, points: np.ndarray) -> np.ndarray:
-        """For each point, whether its Lucas-Kanade window touches the cover."""
+    def hides(self, points: np.ndarray, margin: float) -> np.ndarray:
+        """For each point, whether it lies within `margin` of the cover."""
         offsets = points - self.centre
         along = np.maximum((offsets * np.conj(self.direction)).real, 0)
-        return np.abs(offsets - along * self.direction) < self.radius + WINDOW / 2
+        return np.abs(offsets - along * self.direction) < self.radius + margin
 
 
 def _texture(grey: np.ndarray, lit: np.ndarray) -> np.ndarray:
@@ -109,7 +113,7 @@ class CameraFollower:
     def _follow(self, texture: np.ndarray, lit: np.ndarray, covers: Sequence[Cover]) -> Similarity | None:
         points = self._points
         for cover in covers:
-            points = points[~cover.hides(points)]
+            points = points[~cover.hides(points, WINDOW / 2)]
         if len(points) < self._params.fewest_points:
             return None
         pairs, found, _ = cv2.calcOpticalFlowPyrLK(

@@ -4,19 +4,22 @@ A smooth shaft has no corners for a point tracker to hold, and a window on a thi
 instrument's edges are aligned at once, as one rigid piece that may turn and change its size.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
 from lapbench.core.opencv import cv2
+from lapbench.scene.camera import Cover, Similarity
 from lapbench.scene.view import is_set
 from lapbench.tracking.follow_settings import AlignParams
 from lapbench.tracking.sampling import mask_of, points_of, sample
 
 FEWEST_POINTS = 16
 SEARCH_POINTS = 48
-ITERATIONS = 3
+# Points this near another instrument are not used.
+CLEARANCE_PX = 3
 # A point, then its neighbours to the right, left, below and above.
 STENCIL = np.array([0, 1, -1, 1j, -1j], np.complex64)[:, None]
 # Neighbouring points share their errors, so about this many count as one observation against the priors.
@@ -54,11 +57,12 @@ class Patch:
 
 
 def pick_patch(picture: Picture, pixels: np.ndarray, tip: complex, params: AlignParams) -> Patch:
-    """The points near the tip, among an instrument's (n,) pixels and just around them, that have the most contrast."""
+    """The points near the tip, among an instrument's (n,) pixels, that have the most contrast."""
     distances = np.abs(pixels - tip)
     near = mask_of(pixels[distances < distances.min(initial=np.inf) + params.reach_px], picture.lit.shape)
-    grown = cv2.dilate(near, None, iterations=params.margin_px)
-    points = points_of(cv2.bitwise_and(grown, picture.lit))
+    inner = cv2.erode(near, None, iterations=params.inset_px)
+    thin_parts = cv2.subtract(near, cv2.dilate(inner, None, iterations=params.inset_px + 1))
+    points = points_of(cv2.bitwise_and(cv2.bitwise_or(inner, thin_parts), picture.lit))
     points = points[(points.real + points.imag) % 2 == 0][:30_000]
     if len(points) < FEWEST_POINTS:
         return Patch(points, tip)
@@ -89,9 +93,19 @@ def _search(before: Picture, after: Picture, points: np.ndarray, guess: complex,
 
 
 def _refine(
-    before: Picture, after: Picture, points: np.ndarray, tip: complex, shift: complex, params: AlignParams
+    before: Picture,
+    after: Picture,
+    points: np.ndarray,
+    tip: complex,
+    shift: complex,
+    tissue: Similarity | None,
+    params: AlignParams,
 ) -> tuple[complex, complex, float]:
-    """Robust Gauss-Newton. Returns the turn about the tip, the tip's step, and the share of contrast that matches."""
+    """Robust Gauss-Newton. Returns the turn about the tip, the tip's step, and the share of contrast that matches.
+
+    No mask is exact, and tissue among the points would hold the instrument back. So a point counts for less, the better
+    the tissue's own motion explains it.
+    """
     offsets = points - np.complex64(tip)
     old = sample(before.fine, points + STENCIL).astype(np.float32)
     new = sample(after.fine, points + np.complex64(shift) + STENCIL).astype(np.float32)
@@ -103,11 +117,15 @@ def _refine(
     precisions = np.array([params.search_px, params.search_px, params.turn_sd, params.turn_sd, 0.05]) ** -2.0
     found = np.zeros(5)
     seen = new[0]
-    for _ in range(ITERATIONS):
+    as_tissue = np.inf
+    if tissue is not None:
+        as_tissue = np.square(sample(after.fine, (tissue.turn * points + tissue.shift)[None])[0] - old[0]).sum(1)
+    for _ in range(params.iterations):
         residuals = seen - old[0] * np.float32(1 + found[4])
         squares = np.einsum("pc,pc->p", residuals, residuals)
         spread = np.partition(squares, len(squares) // 2)[len(squares) // 2] + 3
-        weighted = jacobian * np.repeat(1 / (1 + squares / (3 * spread)), 3)
+        is_instrument = 1 / (1 + ((squares + spread) / (as_tissue + spread)) ** 4)
+        weighted = jacobian * np.repeat(is_instrument / (1 + squares / (params.outlier_factor * spread)), 3)
         prior = precisions * spread * ALIKE_POINTS / 3
         found -= np.linalg.solve(weighted @ jacobian.T + np.diag(prior), weighted @ residuals.ravel() + prior * found)
         turn = complex(1 + found[2], found[3])
@@ -118,9 +136,22 @@ def _refine(
     return turn, step, float(1 - misfit / (contrast + 2))
 
 
-def align(before: Picture, after: Picture, patch: Patch, params: AlignParams) -> Patch | None:
-    """The patch as it lies in `after`, or None if it cannot be found there or has left the view."""
+def align(
+    before: Picture,
+    after: Picture,
+    patch: Patch,
+    params: AlignParams,
+    tissue: Similarity | None = None,
+    others: Sequence[Cover] = (),
+) -> Patch | None:
+    """The patch as it lies in `after`, or None if it cannot be found there or has left the view.
+
+    `tissue` is the tissue's motion between the two pictures. `others` are instruments that may lie over this one.
+    """
     points = patch.points[is_set(before.lit, patch.points) & is_set(after.lit, patch.points + patch.step)]
+    for other in others:
+        free = points[~other.hides(points, CLEARANCE_PX)]
+        points = free if len(free) >= 2 * FEWEST_POINTS else points
     if len(points) < FEWEST_POINTS:
         return None
     best = None
@@ -128,14 +159,15 @@ def align(before: Picture, after: Picture, patch: Patch, params: AlignParams) ->
         shift = _search(before, after, points, guess, spacing, params.search_px // 2)
         if spacing > 1:
             shift = _search(before, after, points, shift, 1, 2)
-        result = _refine(before, after, points, patch.tip, shift, params)
+        result = _refine(before, after, points, patch.tip, shift, tissue, params)
         if best is None or result[2] > best[2] + 0.05:
             best = result
         if best[2] > (1 + params.least_match) / 2:
             break
     assert best is not None
     turn, step, match = best
-    if match < params.least_match:
+    has_left = is_set(before.lit, np.array(patch.tip)) and not is_set(after.lit, np.array(patch.tip + step))
+    if match < params.least_match or has_left:
         return None
     moved = patch.tip + step + turn * (patch.points - patch.tip)
     return Patch(moved.astype(np.complex64), patch.tip + step, step)

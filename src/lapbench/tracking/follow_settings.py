@@ -22,7 +22,9 @@ class AlignParams(Section):
 
     points: PositiveInt
     reach_px: PositiveFloat
-    margin_px: NonNegativeInt
+    inset_px: NonNegativeInt
+    iterations: PositiveInt
+    outlier_factor: PositiveFloat
     search_px: PositiveInt
     turn_sd: PositiveFloat
     least_match: Fraction
@@ -35,6 +37,7 @@ class FollowParams(Section):
     max_step_s: PositiveFloat
     coast_s: NonNegativeFloat
     box_score: Fraction
+    unmasked_score: Fraction
     name_score: Fraction
     barless_tools: list[ToolName]
     least_unnamed_s: NonNegativeFloat

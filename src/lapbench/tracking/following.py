@@ -3,18 +3,19 @@
 Lengths are in pixels at working size, and points are complex numbers x + iy.
 """
 
-import itertools
 from array import array
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from lapbench.core.opencv import cv2
-from lapbench.scene.camera import Cover
+from lapbench.scene.camera import Cover, Similarity
 from lapbench.scene.view import is_set
 from lapbench.tracking.alignment import Patch, Picture, align, pick_patch
 from lapbench.tracking.follow_settings import FollowParams
@@ -25,6 +26,12 @@ UNKNOWN_STEP = complex(np.nan, np.nan)
 # One instrument's axis turns by less than this between two sightings.
 MOST_TURN_RAD = np.radians(40)
 LEAST_OVERLAP = 0.3
+
+
+class _Moment(NamedTuple):
+    time_s: float
+    picture: Picture
+    tissue: Similarity | None
 
 
 @dataclass
@@ -41,6 +48,11 @@ class _Tracklet:
     """None once it is lost."""
     steps: list[complex] = field(default_factory=list)
     """Into each frame since the sighting, for as long as it was followed."""
+
+    @property
+    def is_bar(self) -> bool:
+        """Whether its outline is known in the latest frame."""
+        return self.patch is not None and self.sighting.shape is not None
 
     @property
     def tip(self) -> complex:
@@ -71,7 +83,7 @@ class Follower:
 
     def __init__(self, params: FollowParams) -> None:
         self._params = params
-        self._recent: deque[tuple[float, Picture]] = deque()
+        self._recent: deque[_Moment] = deque()
         self._count = 0
         self._tracklets: list[_Tracklet] = []
         self._started = 0
@@ -82,19 +94,22 @@ class Follower:
         """What the instruments hide in the latest frame."""
         return [replace(tracklet.sighting.cover, centre=tracklet.tip) for tracklet in self._tracklets]
 
-    def advance(self, picture: Picture, time_s: float) -> None:
-        """Takes the next frame, and follows each instrument into it."""
-        is_near = bool(self._recent) and time_s - self._recent[-1][0] <= self._params.max_step_s
+    def advance(self, picture: Picture, time_s: float, tissue: Similarity | None) -> None:
+        """Takes the next frame, with the tissue's motion into it, and follows each instrument there."""
+        if self._recent and time_s - self._recent[-1].time_s > self._params.max_step_s:
+            self._recent.clear()
+        bars = [(each, cover) for each, cover in zip(self._tracklets, self.covers, strict=True) if each.is_bar]
         for tracklet in self._tracklets:
-            if tracklet.patch:
-                before = self._recent[-1][1]
-                tracklet.patch = align(before, picture, tracklet.patch, self._params.align) if is_near else None
+            if tracklet.patch and self._recent:
+                others = [cover for other, cover in bars if other is not tracklet]
+                before = self._recent[-1].picture
+                tracklet.patch = align(before, picture, tracklet.patch, self._params.align, tissue, others)
+            else:
+                tracklet.patch = None
             if tracklet.patch:
                 tracklet.steps.append(tracklet.patch.step)
-        if not is_near:
-            self._recent.clear()
-        self._recent.append((time_s, picture))
-        while time_s - self._recent[0][0] > self._params.coast_s:
+        self._recent.append(_Moment(time_s, picture, tissue))
+        while time_s - self._recent[0].time_s > self._params.coast_s:
             self._recent.popleft()
         self._count += 1
         for tracklet in [each for each in self._tracklets if time_s - each.seen_s > self._params.coast_s]:
@@ -102,10 +117,10 @@ class Follower:
 
     def _backwards(self, patch: Patch, since_s: float) -> list[complex]:
         """The steps that led up to the latest frame, in order of time, as far back as the patch is followed."""
-        pictures = [picture for time_s, picture in reversed(self._recent) if time_s >= since_s]
         steps = []
-        for later, earlier in itertools.pairwise(pictures):
-            found = align(later, earlier, patch, self._params.align)
+        for later, earlier in pairwise(moment for moment in reversed(self._recent) if moment.time_s >= since_s):
+            tissue = later.tissue.inverse() if later.tissue else None
+            found = align(later.picture, earlier.picture, patch, self._params.align, tissue)
             if found is None:
                 break
             steps.append(-found.step)
@@ -156,7 +171,7 @@ class Follower:
             return {at: by_identity[identity] for at, identity in enumerate(identities) if identity in by_identity}
         if not self._tracklets or not sightings:
             return {}
-        time_s, picture = self._recent[-1]
+        time_s, picture, _ = self._recent[-1]
         regions = [cv2.dilate(mask_of(each.pixels, picture.lit.shape), None, iterations=4) for each in sightings]
         likeness = np.array(
             [
@@ -172,7 +187,7 @@ class Follower:
 
         A new one is followed back for `lead_s`. With `identities`, those say which instrument each sighting is.
         """
-        time_s, picture = self._recent[-1]
+        time_s, picture, _ = self._recent[-1]
         frame = self._count - 1
         matched = self._match(sightings, identities)
         numbers = []

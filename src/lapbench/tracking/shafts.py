@@ -129,7 +129,7 @@ def _line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
 def _shaft_width(behind_tip: np.ndarray, widths: np.ndarray, params: ShaftParams) -> float:
     """A shaft widens towards its port, which is nearer the camera. Its straight edges are carried on to the tip."""
     usual = np.median(widths[: len(widths) // 2 + 1])
-    on_shaft = behind_tip > params.head_widths * usual
+    on_shaft = behind_tip > min(params.head_widths * usual, 0.55 * behind_tip.max())
     if on_shaft.sum() < 4 or np.ptp(behind_tip[on_shaft]) < params.least_shaft_widths * usual:
         return np.nan
     at_tip, _ = _line(behind_tip[on_shaft], widths[on_shaft])

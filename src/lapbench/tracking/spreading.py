@@ -8,7 +8,7 @@ import pandas as pd
 
 from lapbench.core.errors import UserError
 from lapbench.data.boxes import BOX
-from lapbench.scene.view import WORKING_HEIGHT, is_set, lit_mask, outline, working_size
+from lapbench.scene.view import WORKING_HEIGHT, lit_mask, outline, working_size
 from lapbench.tracking.alignment import Picture, align, pick_patch
 from lapbench.tracking.follow_settings import AlignParams
 from lapbench.tracking.sightings import from_box
@@ -22,7 +22,7 @@ def _shifts(pictures: Sequence[Picture], box: np.ndarray, params: AlignParams) -
     shifts = []
     for before, after in itertools.pairwise(pictures):
         found = align(before, after, patch, params)
-        if found is None or not is_set(after.lit, np.array(found.tip)):
+        if found is None:
             break
         patch = found
         shifts.append(patch.tip - sighting.anchor)
