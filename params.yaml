@@ -44,6 +44,7 @@ status:                       # when a picture shows nothing to measure; shares 
   trocar_roundness: 0.5       # share of its enclosing circle that the opening fills; higher finds fewer trocars
   body_share: 0.1             # of the time; a recording that shows a body for less is of a box trainer
   vote_s: 0.5                 # pictures this near vote on the status; higher ignores longer glimpses
+  glimpse_s: 4                # a shorter spell between two in the trocar is of the trocar too
   frozen_s: 1                 # a picture that stands still for this long is frozen
   frozen_change: 1.5          # grey levels; higher takes more noise for standing still
 
@@ -248,17 +249,18 @@ follow:                       # from frame to frame, between detections; px are 
   coast_s: 1.5                # an instrument that is not detected is followed on for this long
   box_score: 0.2              # a box with no mask is followed from this score up; higher follows fewer
   unmasked_score: 0.45        # mean score at which boxes are believed against the mask; higher drops more
-  name_score: 0.03            # mean score that names an instrument of the mask; higher leaves more `unknown`
+  name_score: 0.15            # mean score that names an instrument of the mask; higher leaves more `unknown`
+  name_score_by_tool: {grasper: 0.03}   # public labels leave graspers out, so they score low
   least_unnamed_s: 1          # a mask with no good box must last this long; higher drops more
   barless_tools: [specimen_bag]   # these have no shaft, and are followed by their boxes
-  anchor_s: 0.7               # a tip's place averages its sightings over this long; higher is steadier, and drifts more
+  anchor_s: 0.4               # a tip's place averages its sightings over this long; higher is steadier, and drifts more
   stray_px: 10                # steps that miss the next sighting by more are not believed
   least_explained: 0.2        # share of a box's motion that its pixels must explain, or the box's centre is used
   shaft:
     least_area_px: 80         # a smaller region of the mask is no instrument
     head_widths: 1.5          # the working end is this many shaft widths long; higher measures fewer shafts
     least_shaft_widths: 0.4   # this much shaft must show behind it; higher measures fewer, more surely
-    least_taper: 0.4          # width at the tip over width in view; a bar that narrows more is no shaft
+    least_taper: 0.5          # width at the tip over width in view; a bar that narrows more is no shaft
     waist: 0.6                # a bar across the view that narrows to this share is two instruments
   align:
     points: 200               # on each instrument; more is steadier and slower

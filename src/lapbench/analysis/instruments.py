@@ -63,7 +63,8 @@ def _named(rows: pd.DataFrame, params: FollowParams, step_s: float) -> pd.DataFr
     votes = rows.groupby(["tracklet", "tool"])["score"].sum().div(sightings, level="tracklet")
     best = votes.sort_values(kind="stable").reset_index(name="support").groupby("tracklet").last()
     support = best["support"].reindex(sightings.index, fill_value=0.0)
-    names = best["tool"].reindex(sightings.index).where(support >= params.name_score, UNKNOWN_TOOL)
+    names = best["tool"].reindex(sightings.index)
+    names = names.where(support >= names.map(params.name_score_by_tool).fillna(params.name_score), UNKNOWN_TOOL)
     is_masked = tracklets["shaft_deg"].count() >= sightings / 3
     lasts = sightings * step_s >= params.least_unnamed_s
     is_sure = (support >= params.unmasked_score) | (names.isin(params.barless_tools) & lasts)
@@ -130,7 +131,7 @@ def _detect_and_follow(
         boxes = finding.boxes
         working = np.column_stack([one_pass.to_working(boxes[:, :4]), boxes[:, 4]])
         sightings = find_sightings(picture, working, is_barless[boxes[:, 5].astype(int)], finding.mask_logits, params)
-        one_pass.sight(sightings, 0.5 / detect.fps + 1 / params.fps)
+        one_pass.sight(sightings, 1 / detect.fps)
         found.append(np.column_stack([np.full(len(boxes), shot.index), boxes]))
     for shot in waiting:
         one_pass.see(shot)
@@ -169,7 +170,7 @@ def follow_video(
     identities = list(linked.columns.intersection(list(IDENTITIES.values())))
     given = linked.reindex(columns=["frame", "tracklet", "tool", *identities]).astype({"tracklet": int})
     rows = rows.drop(columns=["tool", "case"]).merge(given, how="left", on=["frame", "tracklet"])
-    return Followed(_tracks(rows, observed, frames, step_s / 2, settings.follow), scene)
+    return Followed(_tracks(rows, observed, frames, step_s, settings.follow), scene)
 
 
 def _table_frames(recording: Recording, frames: pd.DataFrame) -> Iterator[tuple[Frame, bool]]:

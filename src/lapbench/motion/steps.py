@@ -17,6 +17,8 @@ DRIFT_S = 60.0
 MOST_FRAMES = 64
 # No instrument leaves the view and comes back in less time than this.
 QUICKEST_RETURN_S = 0.7
+# A tip whose last step would take it to the rim within this time is on its way out.
+HEADING_S = 0.3
 
 
 def _without_drift(steps: np.ndarray, step_s: float) -> np.ndarray:
@@ -35,28 +37,38 @@ def _carried(points: np.ndarray, start: np.ndarray, end: np.ndarray, turn: np.nd
 
 
 def _tips(tracks: pd.DataFrame, scene: Scene, frames: pd.DataFrame) -> pd.DataFrame:
-    """The rows that count, by track and time, with the complex `tip`, and `step` in the picture where it is given."""
+    """The rows that count, by track and time, with the complex `tip`, and `step` in the picture where it is given.
+
+    `depth_ahead` and `depth_behind` say how far inside the view the tip is heading, and has come from.
+    """
     rows = present(tracks).dropna(subset="track")
     size = tuple(tracks[["width", "height"]].iloc[0])
     given = rows.reindex(columns=["tip_x", "tip_y", "step_x", "step_y", "shaft_px", "shaft_deg"]).astype(float)
     tips = (given["tip_x"] + 1j * given["tip_y"]).to_numpy()
     tips = np.where(np.isnan(tips), rows[BOX].to_numpy(float) @ [0.5, 0.5j, 0.5, 0.5j], tips)
+    steps = (given["step_x"] + 1j * given["step_y"]).to_numpy()
+    heading_frames = max(1, round(HEADING_S / np.median(np.diff(frames["time_s"]))))
+    onwards = np.nan_to_num(steps) * heading_frames
     rows = rows[["frame", "track", "tool"]].assign(
         tip=(tips - scene.view.centre) / scene.view.diameter,
-        depth=scene.view.depth(tips, size),
-        step=(given["step_x"] + 1j * given["step_y"]) / scene.view.diameter,
+        depth_ahead=np.minimum(scene.view.depth(tips, size), scene.view.depth(tips + onwards, size)),
+        depth_behind=np.minimum(scene.view.depth(tips, size), scene.view.depth(tips - onwards, size)),
+        step=steps / scene.view.diameter,
         shaft=given["shaft_px"] / scene.view.diameter,
         angle=np.radians(given["shaft_deg"]),
     )
     counted = frames.assign(number=range(len(frames))).loc[frames["counts"], ["frame", "number", "time_s", "spell"]]
-    return rows.astype({"track": int}).merge(counted).sort_values(["track", "frame"], ignore_index=True)
+    rows = rows.astype({"track": int}).merge(counted).sort_values(["track", "frame"], ignore_index=True)
+    for column, order in (("depth_ahead", 1), ("depth_behind", -1)):  # A quick exit is often lost in its last frames.
+        least = rows[::order].groupby("track")[column].rolling(heading_frames, min_periods=1).min()
+        rows[column] = least.droplevel("track")
+    return rows
 
 
 def _time_until_renamed(rows: pd.DataFrame, params: CorrectedParams) -> pd.Series:
     """For the first row of a track that appears in mid-view, the time since a track of its kind vanished there."""
-    deep = rows[rows["depth"] > params.rim]
-    starts = deep[deep.index.isin(rows.groupby("track").head(1).index)].reset_index().sort_values("time_s")
-    ends = deep[deep.index.isin(rows.groupby("track").tail(1).index)].sort_values("time_s")
+    starts = rows.groupby("track").head(1).query("depth_behind > @params.rim").reset_index().sort_values("time_s")
+    ends = rows.groupby("track").tail(1).query("depth_ahead > @params.rim").sort_values("time_s")
     ends = ends[["time_s", "tool", "spell"]].assign(end_s=ends["time_s"])
     pairs = pd.merge_asof(
         starts, ends, on="time_s", by=["tool", "spell"], tolerance=params.unseen_s, allow_exact_matches=False
@@ -93,7 +105,8 @@ def own_steps(tracks: pd.DataFrame, scene: Scene, frames: pd.DataFrame, params: 
     steps = tips - _carried(before, np.roll(numbers, 1), numbers, turn, shift)
     is_measured = goes_on & (is_followed | (gap_s <= bridge_s))
     # An instrument that is lost in mid-view and found there again has not left, nor has one across lost frames.
-    stays = (gap_s <= params.unseen_s) & (np.minimum(rows["depth"], rows["depth"].shift()) > params.rim)
+    depth = np.minimum(rows["depth_ahead"].shift(), rows["depth_behind"])
+    stays = (gap_s <= params.unseen_s) & (depth > params.rim)
     is_there = is_measured | stays | (gap_s <= QUICKEST_RETURN_S) | (rows["number"].diff() == 1)
     there_s = gap_s.where(is_there).fillna(_time_until_renamed(rows, params)).fillna(0.0)
     moved = _without_drift(np.nan_to_num(shift), frame_s)

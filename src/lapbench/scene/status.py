@@ -37,6 +37,7 @@ class StatusParams(Section):
     trocar_roundness: Fraction
     body_share: Fraction
     vote_s: NonNegativeFloat
+    glimpse_s: NonNegativeFloat
     frozen_s: PositiveFloat
     frozen_change: NonNegativeFloat
 
@@ -92,6 +93,20 @@ def look_at(image: np.ndarray, params: StatusParams) -> Look:
     return Look(Status.INSIDE, tissue_share)
 
 
+def _runs(flags: np.ndarray) -> np.ndarray:
+    """(runs, 2): where each run of true flags starts, and where it has ended."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _without_glimpses(times_s: np.ndarray, statuses: np.ndarray, glimpse_s: float) -> np.ndarray:
+    """A scope that is in the trocar just before and just after a brief spell has not come out of it."""
+    for start, end in _runs(statuses == Status.INSIDE):
+        around = [*statuses[:start][-1:], *statuses[end:][:1]]
+        if set(around) == {Status.TROCAR} and times_s[end - 1] - times_s[start] < glimpse_s:
+            statuses[start:end] = Status.TROCAR.value
+    return statuses
+
+
 def settle(times_s: np.ndarray, looks: list[Look], params: StatusParams) -> np.ndarray:
     """The (n,) status of a whole recording's pictures, given their (n,) increasing times.
 
@@ -108,7 +123,7 @@ def settle(times_s: np.ndarray, looks: list[Look], params: StatusParams) -> np.n
     first = np.searchsorted(times_s, times_s - params.vote_s)
     last = np.searchsorted(times_s, times_s + params.vote_s, "right")
     votes = counts[last] - counts[first] + 0.5 * (statuses[:, None] == names)
-    return np.where(has_signal, names[votes.argmax(1)], statuses)
+    return _without_glimpses(times_s, np.where(has_signal, names[votes.argmax(1)], statuses), params.glimpse_s)
 
 
 def picture_change(before: np.ndarray, after: np.ndarray) -> float:
@@ -124,9 +139,8 @@ def frozen_spells(times_s: np.ndarray, changes: np.ndarray, params: StatusParams
     """
     still = changes <= params.frozen_change
     still[1:-1] |= still[:-2] & still[2:] & (changes[1:-1] <= 4 * params.frozen_change)
-    edges = np.flatnonzero(np.diff(still, prepend=False, append=False))
     return [
         slice(start, end)
-        for start, end in edges.reshape(-1, 2)
+        for start, end in _runs(still)
         if times_s[end - 1] - times_s[max(start - 1, 0)] >= params.frozen_s
     ]

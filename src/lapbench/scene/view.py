@@ -40,11 +40,11 @@ def lit_mask(shape: tuple[int, ...], around: np.ndarray, margin: int) -> np.ndar
 
 
 def is_set(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Whether a (height, width) mask is set at each complex point x + iy. Beyond its edge it is not."""
-    columns = np.rint(points.real).astype(np.intp)
-    rows = np.rint(points.imag).astype(np.intp)
-    within = (columns >= 0) & (columns < mask.shape[1]) & (rows >= 0) & (rows < mask.shape[0])
-    return within & (mask[rows * within, columns * within] > 0)
+    """Whether a (height, width) uint8 mask is set at each of (n,) complex points x + iy. Beyond its edge it is not."""
+    if not len(points):
+        return np.zeros(0, bool)
+    pairs = np.ascontiguousarray(points, np.complex64).view(np.float32).reshape(1, -1, 2)
+    return cv2.remap(mask, pairs, None, cv2.INTER_NEAREST)[0] > 0
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,11 @@ FEWEST_POINTS = 16
 SEARCH_POINTS = 48
 # Points this near another instrument are not used.
 CLEARANCE_PX = 3
+# In grey levels: the most that one point adds to the cost of a shift, and what it adds if it is taken for tissue.
+MOST_DIFFERENCE = 60
+TISSUE_PRICE = 12
+# The alignment ends once a round moves the tip by less.
+SETTLED_PX = 0.03
 # A point, then its neighbours to the right, left, below and above.
 STENCIL = np.array([0, 1, -1, 1j, -1j], np.complex64)[:, None]
 # Neighbouring points share their errors, so about this many count as one observation against the priors.
@@ -80,13 +85,21 @@ def _grid(reach: int) -> np.ndarray:
     return (steps + 1j * steps[:, None]).ravel()
 
 
-def _search(before: Picture, after: Picture, points: np.ndarray, guess: complex, spacing: int, reach: int) -> complex:
-    """The shift with the least difference in colour, on a grid about `guess` in the pictures of half the size."""
-    points = points[:: max(1, len(points) // SEARCH_POINTS)] / 2
-    offsets = spacing * _grid(reach)
-    template = sample(before.coarse, points[None]).reshape(1, -1)
-    tried = sample(after.coarse, (offsets + np.complex64(guess / 2))[:, None] + points).reshape(len(offsets), -1)
-    differences = cv2.min(cv2.absdiff(tried, cv2.repeat(template, len(offsets), 1)), 60)
+def _search(
+    before: Picture, after: Picture, points: np.ndarray, guess: complex, offsets: np.ndarray, tissue: Similarity | None
+) -> complex:
+    """The shift with the least difference in colour. It is `guess` plus one of `offsets`, which are at half size.
+
+    A point that the tissue's motion explains may be tissue, and so cannot count for much against any shift.
+    """
+    points = points[:: max(1, len(points) // SEARCH_POINTS)]
+    template = sample(before.coarse, points[None] / 2).reshape(1, -1)
+    limits = np.full_like(template, MOST_DIFFERENCE)
+    if tissue is not None:
+        as_tissue = sample(after.coarse, (tissue.turn * points[None] + tissue.shift) / 2).reshape(1, -1)
+        limits = np.minimum(cv2.absdiff(as_tissue, template), MOST_DIFFERENCE) + TISSUE_PRICE
+    tried = sample(after.coarse, (offsets + np.complex64(guess / 2))[:, None] + points / 2).reshape(len(offsets), -1)
+    differences = np.minimum(cv2.absdiff(tried, cv2.repeat(template, len(offsets), 1)), limits)
     costs = cv2.reduce(differences, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
     # Along a plain shaft many shifts fit alike, and the nearest to the guess is the likeliest.
     return guess + 2 * complex(offsets[(costs * (1 + 0.01 * np.abs(offsets))).argmin()])
@@ -127,10 +140,14 @@ def _refine(
         is_instrument = 1 / (1 + ((squares + spread) / (as_tissue + spread)) ** 4)
         weighted = jacobian * np.repeat(is_instrument / (1 + squares / (params.outlier_factor * spread)), 3)
         prior = precisions * spread * ALIKE_POINTS / 3
-        found -= np.linalg.solve(weighted @ jacobian.T + np.diag(prior), weighted @ residuals.ravel() + prior * found)
+        normal = weighted @ jacobian.T + np.diag(prior)
+        change = cv2.solve(normal, weighted @ residuals.ravel() + prior * found, flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
+        found -= change
         turn = complex(1 + found[2], found[3])
         step = shift + complex(found[0], found[1])
         seen = sample(after.fine, (tip + step + turn * offsets)[None])[0].astype(np.float32)
+        if abs(complex(change[0], change[1])) < SETTLED_PX:
+            break
     misfit = np.abs(seen - old[0] * np.float32(1 + found[4])).mean()
     contrast = np.abs(old[0] - old[0].mean(0)).mean()
     return turn, step, float(1 - misfit / (contrast + 2))
@@ -156,18 +173,18 @@ def align(
         return None
     best = None
     for spacing, guess in ((1, patch.step), (3, 0j)):  # The wide search is for a sudden start or stop.
-        shift = _search(before, after, points, guess, spacing, params.search_px // 2)
+        shift = _search(before, after, points, guess, spacing * _grid(params.search_px // 2), tissue)
         if spacing > 1:
-            shift = _search(before, after, points, shift, 1, 2)
+            shift = _search(before, after, points, shift, _grid(2), tissue)
         result = _refine(before, after, points, patch.tip, shift, tissue, params)
         if best is None or result[2] > best[2] + 0.05:
             best = result
-        if best[2] > (1 + params.least_match) / 2:
+        if best[2] > (1 + params.least_match) / 2 and patch.step:
             break
     assert best is not None
     turn, step, match = best
-    has_left = is_set(before.lit, np.array(patch.tip)) and not is_set(after.lit, np.array(patch.tip + step))
-    if match < params.least_match or has_left:
+    was_in_view, is_in_view = is_set(after.lit, patch.tip + np.array([0, step]))
+    if match < params.least_match or (was_in_view and not is_in_view):
         return None
     moved = patch.tip + step + turn * (patch.points - patch.tip)
     return Patch(moved.astype(np.complex64), patch.tip + step, step)

@@ -63,8 +63,8 @@ def fill_in(
     """The rows of all instruments that have an identity, with the complex `tip` and `step`.
 
     `sighted` has a row for each sighting: `frame`, `tracklet`, `anchor`, `detected`, its box, tool, score and shaft,
-    and the identities that the tracker gave it. `steps` has `frame`, `tracklet` and `step`. `frames` has `frame`,
-    `time_s` and `sampled`. An instrument is kept for `lead_s` after its last sighting.
+    and the identities that the tracker gave it. `steps` has `frame`, `tracklet` and `step`. `frames` has `frame` and
+    `time_s`. An instrument is kept for under `lead_s` after its last sighting.
     """
     rows = sighted.merge(steps, how="outer", on=["tracklet", "frame"]).merge(frames[["frame", "time_s"]])
     rows = rows.sort_values(["tracklet", "frame"], ignore_index=True)
@@ -72,8 +72,7 @@ def fill_in(
     is_sighted = rows["anchor"].notna()
     rows["piece"] = (rows["step"].isna() | (rows["tracklet"].diff() != 0)).cumsum()
     last_s = rows["time_s"].where(is_sighted).groupby(rows["tracklet"]).transform("max")
-    # After the detector's last frame there is no later sighting to wait for.
-    in_time = (rows["time_s"] <= last_s + lead_s) | (last_s >= frames.loc[frames["sampled"], "time_s"].max())
+    in_time = rows["time_s"] <= last_s + 0.99 * lead_s
     rows = _place(rows[in_time & is_sighted.groupby(rows["piece"]).transform("any")], anchor_s)
     named = ["tool", "score", *rows.columns.intersection(list(IDENTITIES.values()))]
     own_score = rows["score"].where(rows["detected"])

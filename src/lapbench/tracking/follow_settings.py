@@ -39,6 +39,7 @@ class FollowParams(Section):
     box_score: Fraction
     unmasked_score: Fraction
     name_score: Fraction
+    name_score_by_tool: dict[ToolName, Fraction]
     barless_tools: list[ToolName]
     least_unnamed_s: NonNegativeFloat
     anchor_s: PositiveFloat

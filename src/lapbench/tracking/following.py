@@ -25,7 +25,10 @@ from lapbench.tracking.sightings import Sighting
 UNKNOWN_STEP = complex(np.nan, np.nan)
 # One instrument's axis turns by less than this between two sightings.
 MOST_TURN_RAD = np.radians(40)
+# Shares of a tracklet's points on a sighting: the least that counts, and that which makes them one instrument.
 LEAST_OVERLAP = 0.3
+SAME_OVERLAP = 0.7
+LEAST_LIKENESS = 0.1
 
 
 class _Moment(NamedTuple):
@@ -59,20 +62,24 @@ class _Tracklet:
         return self.sighting.anchor + sum(self.steps)
 
 
-def _likeness(tracklet: _Tracklet, sighting: Sighting, region: np.ndarray) -> float:
-    """How surely a sighting, whose pixels are `region`, is the tracklet's instrument. 0 means that it is not."""
+def _overlap(tracklet: _Tracklet, region: np.ndarray) -> float:
+    """The share of a tracklet's points that lie in the uint8 mask `region`, or 0 if that is too little to count."""
+    if tracklet.patch is None or not len(tracklet.patch.points):
+        return 0.0
+    share = float(is_set(region, tracklet.patch.points).mean())
+    return share if share > LEAST_OVERLAP else 0.0
+
+
+def _likeness(tracklet: _Tracklet, sighting: Sighting, overlap: float) -> float:
+    """How surely a sighting is the tracklet's instrument. 0 means that it is not."""
     before = tracklet.sighting.cover
     after = sighting.cover
     apart = sighting.anchor - tracklet.tip
-    overlap = (
-        float(is_set(region, tracklet.patch.points).mean()) if tracklet.patch and len(tracklet.patch.points) else 0
-    )
-    overlap *= overlap > LEAST_OVERLAP
     if not (before.direction and after.direction):
         return overlap + 0.5 * max(0.0, 1 - abs(apart) / max(before.radius, after.radius))
     turn = abs(np.angle(after.direction / before.direction))
     if turn > MOST_TURN_RAD:
-        return overlap if overlap > 0.8 and turn > 2 * MOST_TURN_RAD else 0.0  # A stub's axis means little.
+        return overlap / 2 if overlap > SAME_OVERLAP else 0.0  # The axis of a stub at the rim means little.
     # Along its own axis an instrument can be anywhere, but it stays on the line to its port.
     aside = abs((apart * np.conj(after.direction)).imag)
     return overlap + max(0.0, 1 - aside / (after.radius + 25)) * (1 - turn / MOST_TURN_RAD)
@@ -173,14 +180,18 @@ class Follower:
             return {}
         time_s, picture, _ = self._recent[-1]
         regions = [cv2.dilate(mask_of(each.pixels, picture.lit.shape), None, iterations=4) for each in sightings]
-        likeness = np.array(
-            [
-                [_likeness(tracklet, sighting, region) / (1 + time_s - tracklet.seen_s) for tracklet in self._tracklets]
-                for sighting, region in zip(sightings, regions, strict=True)
-            ]
-        )
+        overlaps = np.array([[_overlap(tracklet, region) for tracklet in self._tracklets] for region in regions])
+        likeness = np.zeros_like(overlaps)
+        for (at, other), overlap in np.ndenumerate(overlaps):
+            tracklet = self._tracklets[other]
+            likeness[at, other] = _likeness(tracklet, sightings[at], overlap) / (1 + time_s - tracklet.seen_s)
         pairs = zip(*linear_sum_assignment(likeness, maximize=True), strict=True)
-        return {int(at): self._tracklets[other] for at, other in pairs if likeness[at, other] > 0.1}
+        matched = {int(at): self._tracklets[other] for at, other in pairs if likeness[at, other] > LEAST_LIKENESS}
+        going_on = {tracklet.number for tracklet in matched.values()}
+        for tracklet, overlap in zip(self._tracklets, overlaps.max(0), strict=True):
+            if overlap > SAME_OVERLAP and tracklet.number not in going_on:  # It would follow an instrument twice.
+                self._end(tracklet)
+        return matched
 
     def sight(self, sightings: Sequence[Sighting], lead_s: float, identities: Sequence[int] | None = None) -> list[int]:
         """Takes the instruments in the latest frame, and returns each one's tracklet.

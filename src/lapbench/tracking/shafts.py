@@ -20,6 +20,11 @@ ALONG = np.arange(0, 400, 3.0)
 ACROSS = np.arange(0, 64, 1.0)
 # Two rays are one line from both ends if the cosine between them is below this.
 OPPOSED = -0.9
+# Seen from close by, the working end is foreshortened. It is taken to be at most this share of the bar in view.
+MOST_HEAD = 0.55
+# A further ray in one region must be this long, and lie in the bar of another for less than this share of its way.
+SHORTEST_PX = 24
+MOST_SHARED = 0.6
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,16 @@ def _part_opposed(rays: list[_Ray], params: ShaftParams) -> list[_Ray]:
     return [ray for ray in parted if ray is not None]
 
 
+def _distinct(rays: list[_Ray]) -> list[_Ray]:
+    """A bar that lies along the rim touches it in several places. Of rays that share most of their way, one stays."""
+    kept: list[_Ray] = []
+    for ray in sorted(rays, key=lambda ray: -ray.depths.sum()):
+        spine = ray.start + ray.heading * ALONG[: len(ray.depths)]
+        if all((other.apart(spine) < 1.3).mean() < MOST_SHARED for other in kept):
+            kept.append(ray)
+    return kept
+
+
 def _loose_end(pixels: np.ndarray, inner: np.ndarray) -> complex:
     """For a region that does not reach the rim: the end of its long axis from which the rim is nearer."""
     centre = pixels.mean()
@@ -129,7 +144,7 @@ def _line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
 def _shaft_width(behind_tip: np.ndarray, widths: np.ndarray, params: ShaftParams) -> float:
     """A shaft widens towards its port, which is nearer the camera. Its straight edges are carried on to the tip."""
     usual = np.median(widths[: len(widths) // 2 + 1])
-    on_shaft = behind_tip > min(params.head_widths * usual, 0.55 * behind_tip.max())
+    on_shaft = behind_tip > min(params.head_widths * usual, MOST_HEAD * behind_tip.max())
     if on_shaft.sum() < 4 or np.ptp(behind_tip[on_shaft]) < params.least_shaft_widths * usual:
         return np.nan
     at_tip, _ = _line(behind_tip[on_shaft], widths[on_shaft])
@@ -147,7 +162,9 @@ def _shape(
     along = ((pixels - ray.start) * np.conj(heading)).real
     end = pixels[along > along.max() - 4].mean()
     tip = end + heading * (along.max() + 0.5 - ((end - ray.start) * np.conj(heading)).real)
-    shaft_px = _shaft_width(ray.place(tip).real - distances, widths, params) if len(distances) >= 6 else np.nan
+    shaft_px = np.nan
+    if len(distances) >= 6:
+        shaft_px = _shaft_width(ray.place(tip).real - distances, widths, params)
     return Shape(pixels, complex(tip), complex(-heading), float(ray.depths.max()), shaft_px, enters)
 
 
@@ -174,7 +191,7 @@ def find_shapes(logits: np.ndarray, lit: np.ndarray, inner: np.ndarray, params: 
         entries = _entries(region, inner)
         rays = [_cast(depth, start) for start in entries or [_loose_end(pixels, inner)]]
         longest = max(ray.length for ray in rays)
-        rays = _part_opposed([ray for ray in rays if ray.length >= min(longest, 24)], params)
+        rays = _distinct(_part_opposed([ray for ray in rays if ray.length >= min(longest, SHORTEST_PX)], params))
         if len(rays) == 1:
             shapes.append(_shape(rays[0], pixels, logits, lit, bool(entries), params))
             continue
