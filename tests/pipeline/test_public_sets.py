@@ -37,7 +37,7 @@ def authors_repository(real_data, tmp_path_factory):
     return {"url": root.as_uri(), "commit": subprocess.check_output([*git, "rev-parse", "HEAD~"], text=True).strip()}
 
 
-QUICK = {"detector": {"dinov2": {"imgsz": 64, "epochs": 1}}, "trackers": ["ports", "bytetrack"]}
+QUICK = {"detector": {"dinov2": {"imgsz": 64, "epochs": 1, "min_steps": 0}}, "trackers": ["ports", "bytetrack"]}
 
 
 @pytest.fixture(scope="module")

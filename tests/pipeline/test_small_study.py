@@ -16,7 +16,7 @@ SMALL = {
     "split": {"min_cases": 3},
     "train": {"epochs": 2},
     "evidence": {"steps": 10},
-    "detector": {"yolo11n": {"imgsz": 64, "epochs": 1}},
+    "detector": {"yolo11n": {"imgsz": 64, "epochs": 1, "min_steps": 0}},
 }
 
 

@@ -91,9 +91,13 @@ def _tracks(
     tissue_steps = ((rows["turn"] - 1) * from_centre + rows["shift"]).to_numpy()
     for at in rows.groupby("track").indices.values():
         track = rows.iloc[at]
-        if track["shaft_deg"].isna().all() and not pixels_explain_boxes(
-            track, tissue_steps[at], params.least_explained
-        ):
+        if track["shaft_deg"].notna().any():
+            continue
+        if pixels_explain_boxes(track, tissue_steps[at], params.least_explained):
+            # With no mask, tissue among the pixels holds the steps back. The anchored tip makes up for that.
+            steps = np.diff(track["tip"].to_numpy(), prepend=np.nan)
+            rows.loc[at, "step"] = np.where(track["step"].notna() & (track["piece"].diff() == 0), steps, np.nan)
+        else:
             rows.loc[at, ["tip", "step"]] = np.column_stack([track["anchor"], np.full(len(at), np.nan)])
     rows = rows[rows["tip"].notna()]
     tips = rows["tip"].to_numpy()
@@ -220,6 +224,9 @@ def follow_table(table: pd.DataFrame, recording: Recording, settings: FollowSett
     if "run" in listed:
         frames["run"] = listed.set_index("frame")["run"].reindex(frames["frame"], method="ffill").to_numpy()
     if has_tips:
+        if "detected" in rows:  # The table lists more frames than its detector saw.
+            sampled = scene.frames["frame"].isin(rows.loc[rows["detected"].fillna(False), "frame"])
+            scene = Scene(scene.view, scene.frames.assign(sampled=sampled))
         return Followed(with_empty_frames(rows, frames), scene)
     kept = rows.columns.intersection([*BOX, "tool", "score", *IDENTITIES.values()])
     sighted = observed.sightings.drop(columns=BOX).join(rows[kept], on="row").assign(detected=True)

@@ -79,6 +79,7 @@ def _cast(depth: np.ndarray, start: complex) -> _Ray:
 
 def _part_opposed(rays: list[_Ray], params: ShaftParams) -> list[_Ray]:
     """Two rays on one line are two instruments tip to tip if there is a waist between them. If not, they are one."""
+    rays = sorted(rays, key=lambda ray: -ray.length)
     parted: list[_Ray | None] = list(rays)
     for first, second in combinations(range(len(rays)), 2):
         one = rays[first]

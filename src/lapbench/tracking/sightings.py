@@ -20,8 +20,10 @@ from lapbench.tracking.shafts import Shape, find_shapes
 RIM_PX = 7
 # A box that overlaps a better one this much is a second reading of the same instrument.
 SAME_IOU = 0.5
+# A box names a shape that fills this share of it, or whose tip it holds.
+LEAST_CLAIM = 0.08
 MOST_BOXES = 6
-COLOUR_BINS = 8
+COLOUR_BINS = 16
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Sighting:
 
 
 def _unlike_surroundings(picture: Picture, box: np.ndarray) -> np.ndarray:
-    """The third of a box's pixels whose colour is rarest around the box. They are most likely the instrument's."""
+    """The pixels of a box whose colour is rare around it. They are most likely the instrument's."""
     margin = 0.5 * np.sqrt((box[2:] - box[:2]).prod())
     limits = np.tile(picture.lit.shape[::-1], 2)
     left, top, right, bottom = np.rint(box + margin * np.array([-1, -1, 1, 1])).clip(0, limits).astype(int)
@@ -57,8 +59,8 @@ def _unlike_surroundings(picture: Picture, box: np.ndarray) -> np.ndarray:
     layout = ([0, 1, 2], None, [COLOUR_BINS] * 3, [0, 256] * 3)
     share_inside = cv2.calcHist([inside], *layout) / (cv2.calcHist([crop], *layout) + 1)
     bins = inside // (256 // COLOUR_BINS)
-    likeness = cv2.blur(share_inside[bins[..., 0], bins[..., 1], bins[..., 2]], (3, 3))
-    chosen = (likeness >= np.quantile(likeness[::2, ::2], 2 / 3)).astype(np.uint8)
+    likeness = cv2.blur(share_inside[bins[..., 0], bins[..., 1], bins[..., 2]], (5, 5))
+    chosen = (likeness >= np.quantile(likeness[::2, ::2], [0.5, 0.97]).mean()).astype(np.uint8)
     return points_of(chosen) + np.complex64(complex(left + x1, top + y1))
 
 
@@ -69,7 +71,7 @@ def from_box(picture: Picture, box: np.ndarray, row: int) -> Sighting:
 
 
 def _claims(shapes: list[Shape], boxes: np.ndarray) -> np.ndarray:
-    """(boxes, shapes): how well each box fits the working end of each shape, from 0 to 1."""
+    """(boxes, shapes): how well each box fits the working end of each shape."""
     claims = np.zeros((len(boxes), len(shapes)))
     sizes = boxes[:, 2:] - boxes[:, :2]
     for at, shape in enumerate(shapes):
@@ -78,7 +80,7 @@ def _claims(shapes: list[Shape], boxes: np.ndarray) -> np.ndarray:
         filled = 7 * ((pairs >= boxes[:, :2]) & (pairs <= boxes[:, 2:])).all(-1).sum(0) / (sizes.prod(1) + 1)
         tip = np.array([shape.tip.real, shape.tip.imag])
         beyond = np.maximum(boxes[:, :2] - tip, tip - boxes[:, 2:]).clip(0).max(1) / (sizes.max(1) + 1)
-        claims[:, at] = filled.clip(0, 1) / (1 + 2 * beyond)
+        claims[:, at] = (filled.clip(0, 1) + LEAST_CLAIM * (beyond == 0)) / (1 + 2 * beyond)
     return claims
 
 
@@ -111,7 +113,7 @@ def find_sightings(
     names: dict[int, int] = {}
     bare: list[int] = []
     for row in np.flatnonzero(in_view).tolist():
-        if claims[row].max(initial=0) > 0.08:
+        if claims[row].max(initial=0) >= LEAST_CLAIM:
             names.setdefault(int(claims[row].argmax()), row)
         elif boxes[row, 4] >= params.box_score and not (overlaps[row, [*names.values(), *bare]] > SAME_IOU).any():
             bare.append(row)
