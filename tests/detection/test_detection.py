@@ -7,7 +7,7 @@ import pytest
 import lapbench
 from lapbench.data.boxes import BOX, present, read_boxes, write_boxes
 from lapbench.data.formats.stills import read_voc
-from lapbench.detection.examples import LabelledFrame
+from lapbench.detection.examples import SourceFrame
 from lapbench.detection.scoring import confusion, score_boxes
 from lapbench.detection.yolo_training import yolo_labels
 from lapbench.tracking.geometry import iou
@@ -74,7 +74,7 @@ def test_labels_are_cut_to_the_frame():
     rows = TRUTH[:1].assign(x1=-40, y1=120, x2=427, y2=600)
     assert (
         yolo_labels(
-            LabelledFrame("a", "", 0, np.zeros((480, 854, 3), np.uint8), None, rows, None).example(
+            SourceFrame("a", "", 0, np.zeros((480, 854, 3), np.uint8), None, rows, None).example(
                 ["grasper", "hook"], 854
             )
         )

@@ -41,8 +41,8 @@ def images():
 def test_openvino_and_torch_give_the_boxes_that_ultralytics_does(detector, images, tmp_path):
     weights = random_yolo(tmp_path / "w.pt")
     about, maps = network.load(weights)
-    compiled = detector(weights, precision="fp32").findings(images, None, 1e-4, 0.5)
-    batched = maps.findings(images, about.layout, 128, 1e-4, 0.5, Hardware("cpu", False))
+    compiled = detector(weights, precision="fp32").predictions(images, None, 1e-4, 0.5)
+    batched = maps.predictions(images, about.layout, 128, 1e-4, 0.5, Hardware("cpu", False))
     model = yolo.load(weights)
     for image, *ours in zip(images, compiled, batched, strict=True):
         theirs = network.predict(model, image, conf=1e-4, iou=0.5)[:5]
@@ -55,8 +55,8 @@ def test_openvino_and_torch_give_the_boxes_that_ultralytics_does(detector, image
 def test_the_transformer_compiles_to_the_same_boxes_and_masks(detector, images, tmp_path):
     weights = random_transformer(tmp_path / "w.pt")
     about, maps = network.load(weights)
-    (ours,) = detector(weights, precision="fp32").findings(images[:1], None, 0, 0.5)
-    (plain,) = maps.findings(images[:1], about.layout, 128, 0, 0.5, Hardware("cpu", False))
+    (ours,) = detector(weights, precision="fp32").predictions(images[:1], None, 0, 0.5)
+    (plain,) = maps.predictions(images[:1], about.layout, 128, 0, 0.5, Hardware("cpu", False))
     np.testing.assert_allclose(ours.boxes[:3], plain.boxes[:3], rtol=1e-3, atol=1e-3)
     np.testing.assert_allclose(ours.mask_logits, plain.mask_logits, atol=1e-3)
 
@@ -80,7 +80,7 @@ def test_a_detector_with_another_kind_of_head_gives_ultralytics_boxes(detector, 
     weights = random_yolo(tmp_path / "seg.pt", architecture="yolo11n-seg.yaml")
     other = detector(weights)
     assert other.engine(None).startswith("Ultralytics")
-    (ours,) = other.findings(images[:1], 128, 1e-4, 0.5)
+    (ours,) = other.predictions(images[:1], 128, 1e-4, 0.5)
     (theirs,) = yolo.YOLO(weights).predict(images[0][..., ::-1].copy(), imgsz=128, conf=1e-4, iou=0.5, verbose=False)
     assert len(ours.boxes)
     np.testing.assert_allclose(ours.boxes, theirs.boxes.data.numpy(), atol=1e-3)
@@ -109,6 +109,6 @@ def test_a_black_border_is_left_out_and_the_boxes_stay_in_place(real_data, detec
     assert (cropped.shape[1], left) == (256, 64)
     weights = real_data / "detector/yolo11n.pt"
     (fast,), (plain,) = (
-        detector(weights, precision=each).findings([framed], 384, 0.25, 0.5) for each in ("int8", "fp32")
+        detector(weights, precision=each).predictions([framed], 384, 0.25, 0.5) for each in ("int8", "fp32")
     )
     assert iou(plain.boxes[:1, :4], fast.boxes[:, :4]).max() > 0.85

@@ -35,7 +35,7 @@ def test_threads_on_a_busy_machine_give_the_boxes_of_one_thread(weights, images,
     def boxes(threads):
         settings = run.model_copy(update={"device": "cpu", "precision": precision, "workers": threads})
         detector = Detector(weights, settings, study / ".dvc/cache/lapbench")
-        return [(found.boxes, found.mask_logits) for found in detector.findings(images, None, 0, 0.5)]
+        return [(found.boxes, found.mask_logits) for found in detector.predictions(images, None, 0, 0.5)]
 
     expected = boxes(1)
     assert len({rows.tobytes() for rows, _ in expected}) == len(images)

@@ -10,7 +10,7 @@ from lapbench.analysis.instruments import FollowSettings, follow_table, follow_v
 from lapbench.core.opencv import cv2
 from lapbench.data.boxes import BOX, COLUMNS, present, read_boxes, write_boxes
 from lapbench.detection.detector import Detector
-from lapbench.detection.layout import Finding
+from lapbench.detection.layout import Prediction
 from lapbench.detection.settings import DetectParams
 from lapbench.motion.apm import measure
 from lapbench.motion.settings import MotionParams
@@ -37,13 +37,13 @@ class TrueMasks:
         self._named = tool is not None
         self._samples = [(frame.index, blind(frame.time_s)) for frame in recording.distinct_frames(DETECT.fps)]
 
-    def findings(self, images, *_):
+    def predictions(self, images, *_):
         tips = self._video.tips()
         for _, (frame, is_blind) in zip(images, self._samples, strict=True):
             centres = tips.loc[tips["frame"] == frame, ["tip_x", "tip_y"]].to_numpy()
             boxes = np.column_stack([centres - 25, centres + 25, np.full((len(centres), 2), (0.9, 0))])
             logits = cv2.resize(self._video.mask(frame), (126, 70), interpolation=cv2.INTER_AREA) - np.float32(127.5)
-            yield Finding(boxes[: len(boxes) * (self._named and not is_blind)], logits - 999 * is_blind)
+            yield Prediction(boxes[: len(boxes) * (self._named and not is_blind)], logits - 999 * is_blind)
 
 
 def drawn_materials():

@@ -127,14 +127,16 @@ def _detect_and_follow(
 
     is_barless = np.isin(detector.tools, params.barless_tools)
     found = [np.empty((0, 7))]
-    for finding in detector.findings(sampled_images(), detect.imgsz, detect.conf, detect.iou):
+    for prediction in detector.predictions(sampled_images(), detect.imgsz, detect.conf, detect.iou):
         while not waiting[0].sampled:
             one_pass.see(waiting.popleft())
         shot = waiting.popleft()
         picture = one_pass.see(shot)
-        boxes = finding.boxes
+        boxes = prediction.boxes
         working = np.column_stack([one_pass.to_working(boxes[:, :4]), boxes[:, 4]])
-        sightings = find_sightings(picture, working, is_barless[boxes[:, 5].astype(int)], finding.mask_logits, params)
+        sightings = find_sightings(
+            picture, working, is_barless[boxes[:, 5].astype(int)], prediction.mask_logits, params
+        )
         one_pass.sight(sightings, 1 / detect.fps)
         found.append(np.column_stack([np.full(len(boxes), shot.index), boxes]))
     for shot in waiting:

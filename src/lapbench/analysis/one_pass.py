@@ -13,7 +13,7 @@ from lapbench.motion.scene import Observer, Scene
 from lapbench.scene.camera import Cover
 from lapbench.scene.status import StatusParams
 from lapbench.scene.view import WORKING_HEIGHT, working_size
-from lapbench.tracking.alignment import Picture
+from lapbench.tracking.alignment import WorkingFrame
 from lapbench.tracking.follow_settings import FollowParams
 from lapbench.tracking.following import Follower
 from lapbench.tracking.sightings import Sighting
@@ -69,13 +69,13 @@ class OnePass:
         self.size = recording.size()
         self.scale = WORKING_HEIGHT / min(self.size)
 
-    def see(self, shot: Shot, covers: Sequence[Cover] = ()) -> Picture:
+    def see(self, shot: Shot, covers: Sequence[Cover] = ()) -> WorkingFrame:
         """Follows the camera and the instruments into this shot. `covers` hide more of the frame before."""
         covers = [*self._follower.covers, *covers]
         tissue = self._observer.see(shot.image, shot.index, shot.time_s, shot.sampled, covers)
         if self._observer.is_stereo:
             raise UserError(f"{self._path}: holds two views, as a stereo recorder writes; crop it to one of them")
-        picture = Picture(shot.image, self._observer.lit)
+        picture = WorkingFrame(shot.image, self._observer.lit)
         self._follower.advance(picture, shot.time_s, tissue)
         self._index = shot.index
         return picture

@@ -17,16 +17,19 @@ class Problems:
         self.messages: list[str] = []
 
     def add(self, message: str) -> None:
+        """Notes one mistake."""
         self.messages.append(message)
 
     @contextmanager
     def gather(self) -> Iterator[None]:
+        """Notes a `UserError` that the block raises, and goes on after it."""
         try:
             yield
         except UserError as error:
             self.add(str(error))
 
     def raise_any(self) -> None:
+        """Raises all that was noted, each mistake once."""
         if self.messages:
             raise UserError("\n".join(dict.fromkeys(self.messages)))
 

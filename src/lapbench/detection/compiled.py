@@ -49,7 +49,7 @@ def _export(weights: Path, canvas: Size, int8: bool, store: Cache, out: Path) ->
     description, maps = network.load(weights)
     model = export.convert(maps, canvas)
     if int8 and description.layout and description.layout.yolo:
-        pictures = store.get("imagined", ".npy", lambda path: np.save(path, export.imagined(maps)))
+        pictures = store.get("calibration", ".npy", lambda path: np.save(path, export.calibration_images(maps)))
         model = export.quantise(model, np.load(pictures))
     elif int8:
         model = export.quantise(model, None)

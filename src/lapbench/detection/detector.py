@@ -19,7 +19,7 @@ from lapbench.core.progress import progress
 from lapbench.core.workers import overlapped, uses_gpu
 from lapbench.data.boxes import BOX, FRAME, with_empty_frames
 from lapbench.detection.card import Description
-from lapbench.detection.layout import Finding, Layout, Size
+from lapbench.detection.layout import Layout, Prediction, Size
 from lapbench.video.frames import Frame
 
 LIBRARIES = ("nncf", "openvino", "timm", "torch", "ultralytics")
@@ -74,7 +74,9 @@ class Detector:
 
         return CompiledNetwork(self._path, canvas, precision, self._run.cores, self._store)
 
-    def findings(self, images: Iterable[np.ndarray], imgsz: int | None, conf: float, iou: float) -> Iterator[Finding]:
+    def predictions(
+        self, images: Iterable[np.ndarray], imgsz: int | None, conf: float, iou: float
+    ) -> Iterator[Prediction]:
         """One for each (height, width, 3) uint8 RGB image. With no `imgsz`, at the size that it was trained at.
 
         Boxes score above `conf`, and two of one tool overlap by at most `iou`. A few images are read ahead.
@@ -85,12 +87,12 @@ class Detector:
             from lapbench.detection.network import predict
 
             settings = {"conf": conf, "iou": iou, "device": self._hardware.device, "imgsz": side}
-            return (Finding(predict(self._network[1], image, **settings)) for image in images)
+            return (Prediction(predict(self._network[1], image, **settings)) for image in images)
         if uses_gpu(self._run):
-            return self._network[1].findings(images, layout, side, conf, iou, self._hardware)
+            return self._network[1].predictions(images, layout, side, conf, iou, self._hardware)
         precision = self._precision(layout, side)
 
-        def task_for(image: np.ndarray) -> Callable[[], Finding]:
+        def task_for(image: np.ndarray) -> Callable[[], Prediction]:
             """Runs in the caller's thread, so that exporting and compiling race with nothing and obey Ctrl-C."""
             size = image.shape[1::-1]
             prepared = layout.prepare(image, side)
@@ -98,7 +100,7 @@ class Detector:
             if precision == "int8" and layout.yolo:
                 prepared, left = layout.without_border(prepared)
             network = self._compiled(prepared.shape[1::-1], precision)
-            return lambda: layout.finding(network(prepared), side, size, conf, iou, left)
+            return lambda: layout.prediction(network(prepared), side, size, conf, iou, left)
 
         return overlapped(call, map(task_for, images), self._run.cores)
 
@@ -115,7 +117,7 @@ class Detector:
         conf: float,
         iou: float,
         imgsz: int | None,
-        watch: Callable[[Frame, Finding], None] | None = None,
+        watch: Callable[[Frame, Prediction], None] | None = None,
     ) -> pd.DataFrame:
         """The box table of these frames. `watch` is shown each frame with what was found in it."""
         waiting: deque[Frame] = deque()
@@ -127,12 +129,14 @@ class Detector:
 
         seen = array("d")
         found = array("d")
-        for finding in self.findings(images(), imgsz, conf, iou):
+        for prediction in self.predictions(images(), imgsz, conf, iou):
             frame = waiting.popleft()
             seen.extend((frame.index, frame.time_s, *frame.size))
-            found.frombytes(np.column_stack([np.full(len(finding.boxes), frame.index, float), finding.boxes]).tobytes())
+            found.frombytes(
+                np.column_stack([np.full(len(prediction.boxes), frame.index, float), prediction.boxes]).tobytes()
+            )
             if watch:
-                watch(frame, finding)
+                watch(frame, prediction)
         looked_at = pd.DataFrame(np.reshape(seen, (-1, 4)), columns=FRAME[1:]).assign(case=case)
         whole = dict.fromkeys(("frame", "width", "height"), int)
         return with_empty_frames(self.box_rows(case, np.reshape(found, (-1, 7))), looked_at.astype(whole))

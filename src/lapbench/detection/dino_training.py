@@ -59,10 +59,10 @@ def _with_model_labelled_masks(
 ) -> list[Example]:
     """With no masks to learn from, a mask head would fall behind the backbone. It is held to its own first answers."""
     images = (example.image for example in examples)
-    findings = Maps(model, model.head).findings(images, model.layout, side, 0.5, 0.5, hardware)
+    predictions = Maps(model, model.head).predictions(images, model.layout, side, 0.5, 0.5, hardware)
     return [
-        replace(example, png=encode_mask(finding.mask(example.size).astype(np.uint8), example.size))
-        for example, finding in zip(examples, findings, strict=True)
+        replace(example, png=encode_mask(prediction.mask(example.size).astype(np.uint8), example.size))
+        for example, prediction in zip(examples, predictions, strict=True)
     ]
 
 

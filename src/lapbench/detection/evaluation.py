@@ -12,7 +12,7 @@ from lapbench.core.opencv import resize
 from lapbench.core.progress import progress
 from lapbench.data.boxes import BOX, COLUMNS, looked_at, with_empty_frames
 from lapbench.detection.detector import Detector
-from lapbench.detection.examples import LabelledFrame
+from lapbench.detection.examples import SourceFrame
 from lapbench.detection.labelled import LabelledCase
 from lapbench.detection.layout import LOWEST_SCORE
 from lapbench.detection.masks import Overlap
@@ -45,24 +45,24 @@ class PartScores(BaseModel):
     cases: dict[str, CaseScores]
 
 
-def _unsqueezed(frame: LabelledFrame) -> np.ndarray:
+def _unsqueezed(frame: SourceFrame) -> np.ndarray:
     return resize(frame.image, frame.true_size(10**6)) if frame.aspect else frame.image
 
 
 def _run(detector: Detector, case: LabelledCase, imgsz: int | None, iou: float) -> tuple[pd.DataFrame, Overlap]:
     """The case's box table, and its masks' overlap with the truth."""
     frames, ahead = tee(case.frames())
-    findings = detector.findings(map(_unsqueezed, ahead), imgsz, LOWEST_SCORE, iou)
+    predictions = detector.predictions(map(_unsqueezed, ahead), imgsz, LOWEST_SCORE, iou)
     rows = [np.empty((0, 7))]
     overlap = Overlap()
-    for frame, finding in zip(frames, findings, strict=True):
+    for frame, prediction in zip(frames, predictions, strict=True):
         size = frame.image.shape[1::-1]
-        boxes = finding.boxes.copy()
+        boxes = prediction.boxes.copy()
         if frame.aspect:
             boxes[:, :4] *= np.tile(np.divide(size, frame.true_size(10**6)), 2)
         rows.append(np.column_stack([np.full(len(boxes), frame.index), boxes]))
-        if frame.mask is not None and finding.mask_logits is not None:
-            overlap += Overlap.of(frame.mask, finding.mask(size))
+        if frame.mask is not None and prediction.mask_logits is not None:
+            overlap += Overlap.of(frame.mask, prediction.mask(size))
     return with_empty_frames(detector.box_rows(case.name, np.concatenate(rows)), looked_at(case.boxes)), overlap
 
 

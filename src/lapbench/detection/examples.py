@@ -46,7 +46,7 @@ def encode_mask(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class LabelledFrame:
+class SourceFrame:
     """A frame as its source has it."""
 
     case: str

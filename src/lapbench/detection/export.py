@@ -16,9 +16,14 @@ from lapbench.core.opencv import cv2
 from lapbench.detection.layout import Size
 from lapbench.detection.network import Maps
 
-PICTURES, SIDE, STEPS, RATE = 8, 160, 30, 0.02
+# The calibration images: how many, their side in pixels, and the steps and rate at which they are optimised.
+PICTURES = 8
+SIDE = 160
+STEPS = 30
+RATE = 0.02
 # Each picture is to show one tool with this logit. That weighs this much against the layers' statistics.
-SURE, SURE_WEIGHT = 4.0, 0.3
+SURE = 4.0
+SURE_WEIGHT = 0.3
 
 
 def _strokes(rng: np.random.Generator) -> np.ndarray:
@@ -43,20 +48,23 @@ def _one_thread() -> Iterator[None]:
 
 
 @_one_thread()
-def imagined(network: Maps) -> np.ndarray:
+def calibration_images(network: Maps) -> np.ndarray:
     """Pictures that give each layer the mean and spread that it recorded in training, and in which it sees tools.
 
     The ranges for 8 bits are measured on these (Cai et al. 2020, ZeroQ). So no patient's frame shapes the model, and a
     case's boxes depend on no other case. Pictures that are merely drawn can clip what a real tool sets off.
     """
-    network, misfits, rng = deepcopy(network).eval().requires_grad_(False), [], np.random.default_rng(0)
+    network = deepcopy(network).eval().requires_grad_(False)
+    rng = np.random.default_rng(0)
+    misfits = []
 
     def compare(layer: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
         assert layer.running_mean is not None and layer.running_var is not None
         mean = inputs[0].mean((0, 2, 3))
         variance = (inputs[0] - mean[:, None, None]).square().mean((0, 2, 3))
-        own, recorded = (variance + layer.eps).sqrt(), (layer.running_var + layer.eps).sqrt()
-        misfits.append((((mean - layer.running_mean) ** 2 + (own - recorded) ** 2) / recorded**2).mean())
+        spread = (variance + layer.eps).sqrt()
+        recorded = (layer.running_var + layer.eps).sqrt()
+        misfits.append((((mean - layer.running_mean) ** 2 + (spread - recorded) ** 2) / recorded**2).mean())
 
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm2d):
@@ -75,6 +83,7 @@ def imagined(network: Maps) -> np.ndarray:
 
 
 def convert(network: Maps, canvas: Size) -> ov.Model:
+    """For inputs of this width and height alone."""
     example = torch.zeros(1, canvas[1], canvas[0], 3, dtype=torch.uint8)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         traced = torch.jit.trace(network.fixed_to(canvas).eval(), example, check_trace=False, strict=False)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lapbench.data.catalog import Catalog
 from lapbench.data.masks import MaskFile
-from lapbench.detection.examples import LabelledFrame
+from lapbench.detection.examples import SourceFrame
 from lapbench.video.recordings import Recording
 
 
@@ -26,12 +26,12 @@ class LabelledCase:
     aspect: float | None = None
     masks: Mapping[int, MaskFile] = field(default_factory=dict)
 
-    def frames(self) -> Iterator[LabelledFrame]:
+    def frames(self) -> Iterator[SourceFrame]:
         """Those that have boxes or a mask, in order."""
         rows = dict(iter(self.boxes.groupby("frame")))
         for frame in self.recording.frames_at({*rows, *self.masks}):
             mask = self.masks[frame.index].read() if frame.index in self.masks else None
-            yield LabelledFrame(
+            yield SourceFrame(
                 self.name, self.source, frame.index, frame.image, self.aspect, rows.get(frame.index), mask
             )
 

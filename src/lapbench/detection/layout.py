@@ -8,18 +8,21 @@ import numpy as np
 from lapbench.core.opencv import cv2, resize
 from lapbench.core.params import Section
 
-PADDING, BLACK = 114, 24
+# Grey levels: that of the padding, as in Ultralytics, and the brightest of a black border.
+PADDING = 114
+BLACK = 24
 # Average precision needs the whole precision-recall curve, not only the confident end.
 LOWEST_SCORE = 0.001
 # Training shifts the scores so that this one is the best threshold on the validation cases.
 CONFIDENT = 0.25
-MOST_BOXES, MOST_CANDIDATES = {"yolo": 300, "transformer": 100}, 3000
+MOST_BOXES = {"yolo": 300, "transformer": 100}
+MOST_CANDIDATES = 3000
 
 Size = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Prediction:
     """What a detector sees in one frame."""
 
     boxes: np.ndarray
@@ -51,6 +54,7 @@ class Layout(Section):
         return width, height
 
     def prepare(self, image: np.ndarray, side: int) -> np.ndarray:
+        """A (height, width, 3) uint8 frame as the input of the size that `canvas` gives."""
         size = image.shape[1::-1]
         scaled = (cv2.resize if self.yolo else resize)(image, self._scaled(side, size))
         x, y = np.subtract(self.canvas(side, size), scaled.shape[1::-1]).tolist()
@@ -80,13 +84,13 @@ class Layout(Section):
         reach = chances @ np.arange(bins.shape[-1]) / chances.sum(-1) * [-1, -1, 1, 1]
         return np.column_stack([(np.stack([x, y, x, y], 1) + 0.5 + reach) * stride, logits[y, x, tool], tool])
 
-    def finding(
+    def prediction(
         self, maps: Sequence[np.ndarray], side: int, size: Size, conf: float, iou: float, left: int = 0
-    ) -> Finding:
+    ) -> Prediction:
         """From the maps that `boxes` takes, which the mask's logits may follow."""
         if len(maps) % 2:
-            return Finding(self.boxes(maps[:-1], side, size, conf, iou, left), maps[-1])
-        return Finding(self.boxes(maps, side, size, conf, iou, left))
+            return Prediction(self.boxes(maps[:-1], side, size, conf, iou, left), maps[-1])
+        return Prediction(self.boxes(maps, side, size, conf, iou, left))
 
     def boxes(
         self, maps: Sequence[np.ndarray], side: int, size: Size, conf: float, iou: float, left: int = 0
@@ -95,7 +99,8 @@ class Layout(Section):
 
         `maps` are each level's (height, width, 4 × bins) logits of the edges, then (height, width, tools) of the tools.
         """
-        canvas, scaled = np.array(self.canvas(side, size)), np.array(self._scaled(side, size))
+        canvas = np.array(self.canvas(side, size))
+        scaled = np.array(self._scaled(side, size))
         levels = zip(maps[::2], maps[1::2], strict=True)
         rows = np.concatenate([self._candidates(*level, canvas[1] / len(level[0]), conf) for level in levels])
         rows = rows[np.argsort(-rows[:, 4], kind="stable")[:MOST_CANDIDATES]]
@@ -104,7 +109,6 @@ class Layout(Section):
         sides = np.column_stack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
         kept = cv2.dnn.NMSBoxesBatched(sides.tolist(), rows[:, 4].tolist(), rows[:, 5].astype(int).tolist(), 0, iou)
         rows = rows[np.array(kept, int)[: MOST_BOXES["yolo" if self.yolo else "transformer"]]]
-        rows[:, :4] = ((rows[:, :4] - np.tile((canvas - scaled) // 2, 2)) / np.tile(scaled, 2)).clip(0, 1) * np.tile(
-            size, 2
-        )
+        padding = np.tile((canvas - scaled) // 2, 2)
+        rows[:, :4] = ((rows[:, :4] - padding) / np.tile(scaled, 2)).clip(0, 1) * np.tile(size, 2)
         return rows

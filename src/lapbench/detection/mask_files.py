@@ -6,12 +6,12 @@ import numpy as np
 
 from lapbench.core.errors import UserError
 from lapbench.core.opencv import cv2
-from lapbench.detection.layout import Finding
+from lapbench.detection.layout import Prediction
 from lapbench.video.frames import Frame
 from lapbench.video.recordings import Recording
 
 
-def write_mask(folder: Path, case: str, recording: Recording, frame: Frame, finding: Finding) -> None:
+def write_mask(folder: Path, case: str, recording: Recording, frame: Frame, prediction: Prediction) -> None:
     """A PNG of the frame's size, 255 on an instrument and 0 elsewhere. Named as the still is, or `CASE_FRAME.png`.
 
     A still whose name does not hold its case, such as `v02/000400.jpg`, is put in a folder named after the case.
@@ -24,4 +24,4 @@ def write_mask(folder: Path, case: str, recording: Recording, frame: Frame, find
     if path.exists() or not path.resolve().is_relative_to(folder.resolve()):
         raise UserError(f"{recording.path}: the mask of case {case} cannot be named {name}.png")
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(cv2.imencode(".png", 255 * finding.mask(frame.size).astype(np.uint8))[1].tobytes())
+    path.write_bytes(cv2.imencode(".png", 255 * prediction.mask(frame.size).astype(np.uint8))[1].tobytes())

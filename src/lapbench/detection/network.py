@@ -17,11 +17,12 @@ from lapbench.core.workers import overlapped
 from lapbench.data.boxes import tool_name
 from lapbench.detection import yolo
 from lapbench.detection.card import Description, DetectorCard
-from lapbench.detection.layout import Finding, Layout, Size
+from lapbench.detection.layout import Layout, Prediction, Size
 from lapbench.nets.hardware import Hardware
 from lapbench.nets.weights import read_checkpoint
 
-CPU_BATCH, GPU_BATCH = 8, 32
+CPU_BATCH = 8
+GPU_BATCH = 32
 
 
 class Maps(nn.Module):
@@ -31,10 +32,11 @@ class Maps(nn.Module):
         """`body` is a YOLO less its head, or a `TransformerDetector`."""
         super().__init__()
         self.body: Any = body
-        self.edges, self.tools = head.cv2, head.cv3
+        self.edges = head.cv2
+        self.tools = head.cv3
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        """Takes (batch, height, width, 3) RGB from 0 to 255."""
+        """From (batch, height, width, 3) RGB, 0 to 255, to each level's two maps, and then any mask's logits."""
         masks = []
         if hasattr(self.body, "levels"):
             features = self.body.features(images)
@@ -53,21 +55,22 @@ class Maps(nn.Module):
         return self
 
     @torch.inference_mode()
-    def findings(
+    def predictions(
         self, images: Iterable[np.ndarray], layout: Layout, side: int, conf: float, iou: float, hardware: Hardware
-    ) -> Iterator[Finding]:
+    ) -> Iterator[Prediction]:
         """One for each RGB image. A GPU works on one batch while the next is read."""
 
-        def finish(sizes: Sequence[Size], maps: Sequence[Tensor]) -> Iterator[Finding]:
-            for size, *own in zip(sizes, *(each.cpu().float().numpy() for each in maps), strict=True):
-                yield layout.finding(own, side, size, conf, iou)
+        def finish(sizes: Sequence[Size], maps: Sequence[Tensor]) -> Iterator[Prediction]:
+            for size, *frame_maps in zip(sizes, *(each.cpu().float().numpy() for each in maps), strict=True):
+                yield layout.prediction(frame_maps, side, size, conf, iou)
 
         self.eval().to(hardware.device)
         running: tuple[Sequence[Size], Sequence[Tensor]] = ((), ())
         prepared = overlapped(lambda image: (image.shape[1::-1], layout.prepare(image, side)), images, 2)
         for _, alike in groupby(prepared, lambda each: each[1].shape):
             while batch := list(islice(alike, CPU_BATCH if hardware.device == "cpu" else GPU_BATCH)):
-                (sizes, inputs), done = zip(*batch, strict=True), list(finish(*running))
+                sizes, inputs = zip(*batch, strict=True)
+                done = list(finish(*running))
                 with hardware.autocast():
                     running = sizes, self(torch.from_numpy(np.stack(inputs)).to(hardware.device))
                 yield from done
@@ -78,19 +81,24 @@ def _load_yolo(path: Path) -> tuple[Description, Any]:
     try:
         model = yolo.load(path)
         tools = [tool_name(name) for _, name in sorted(model.names.items())]
+    except UserError:
+        raise
     except Exception as error:  # Unpickling a file that is something else can raise anything.
         raise UserError(f"{path}: is not a detector of lapbench or Ultralytics ({type(error).__name__})") from None
     if model.task not in ("detect", "segment", "pose"):
         raise UserError(f"{path}: is a model for the task '{model.task}', which gives no upright boxes")
-    saved, network = model.ckpt or {}, model.model
+    saved = model.ckpt or {}
+    network = model.model
     card = Params(path, saved).read("lapbench", DetectorCard) if "lapbench" in saved else None
     side = int(np.max(model.overrides.get("imgsz", 640)))
     head: Any = None if isinstance(network, str | Path) else network.model[-1]
     if type(head) is not yolo.Detect or head.end2end or head.reg_max == 1 or network.is_fused():
         return Description(tools=tools, card=card, side=side, layout=None), model
     layout = Layout(multiple=max(32, int(head.stride.max())), yolo=True)
-    network.model[-1] = ending = nn.Identity()
-    ending.f, ending.i = head.f, head.i
+    ending = nn.Identity()  # It takes the head's place in Ultralytics' list of layers, and passes its inputs on.
+    ending.f = head.f
+    ending.i = head.i
+    network.model[-1] = ending
     return Description(tools=tools, card=card, side=side, layout=layout), Maps(network, head).float()
 
 

@@ -59,16 +59,16 @@ class Validation:
     ) -> "Validation":
         """Runs the network at input size `side`."""
         images = (example.image for example in examples)
-        findings = network.findings(images, layout, side, LOWEST_SCORE, NMS_IOU, hardware)
+        predictions = network.predictions(images, layout, side, LOWEST_SCORE, NMS_IOU, hardware)
         truth = []
         found = []
         overlap = Overlap()
-        for example, finding in zip(examples, findings, strict=True):
+        for example, prediction in zip(examples, predictions, strict=True):
             if example.has_boxes:
                 truth.append(np.column_stack([example.boxes, np.ones(len(example.boxes)), example.tools]))
-                found.append(finding.boxes)
-            if example.mask is not None and finding.mask_logits is not None:
-                overlap += Overlap.of(example.mask, finding.mask(example.size))
+                found.append(prediction.boxes)
+            if example.mask is not None and prediction.mask_logits is not None:
+                overlap += Overlap.of(example.mask, prediction.mask(example.size))
         return cls(truth, found, overlap)
 
     def map50(self) -> float:

@@ -14,5 +14,6 @@ def sparc(speed: np.ndarray, step_s: float) -> float:
 
 
 def log_dimensionless_jerk(speed: np.ndarray, step_s: float) -> float:
+    """Of (n,) speeds that are `step_s` apart."""
     jerk = np.diff(speed, 2) / step_s**2
     return -float(np.log((len(speed) * step_s) ** 3 / speed.max() ** 2 * np.square(jerk).sum() * step_s + 1e-12))

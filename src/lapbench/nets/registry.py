@@ -58,6 +58,7 @@ REGISTRY = {
 
 
 def look_up(name: str) -> Record:
+    """The record of a backbone, here or in timm."""
     if name in REGISTRY:
         return REGISTRY[name]
     try:

@@ -16,6 +16,7 @@ Layer = tuple[np.ndarray, np.ndarray]
 
 
 def to_texture(x_mm: np.ndarray, y_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the tissue to the pixels of its texture."""
     return x_mm * PX_PER_MM + SHAPE[1] / 2, y_mm * PX_PER_MM + SHAPE[0] / 2
 
 

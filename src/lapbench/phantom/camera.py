@@ -19,6 +19,7 @@ class Circle:
     radius: float
 
     def holds(self, point: np.ndarray) -> bool:
+        """Whether the pixel x, y is in view."""
         inside_frame = 0 <= point[0] < self.width and 0 <= point[1] < self.height
         return bool(inside_frame and np.hypot(*(point - self.centre)) < self.radius)
 

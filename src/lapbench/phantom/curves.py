@@ -27,6 +27,7 @@ class Wander:
 
     @classmethod
     def draw(cls, rng: np.random.Generator, low_hz: float, high_hz: float) -> "Wander":
+        """With frequencies in this band."""
         return cls(rng.uniform(low_hz, high_hz, 4), rng.uniform(0, 2 * np.pi, 4))
 
     def __call__(self, time_s: np.ndarray) -> np.ndarray:

@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import av
 import numpy as np
 import pandas as pd
 
-from lapbench.core.files import atomic
 from lapbench.core.opencv import cv2
 from lapbench.phantom.curves import Wander, noise, pulse
 from lapbench.phantom.cutouts import SHAFT_PX, TIP, Cutout
+from lapbench.phantom.encoding import write_h264
 from lapbench.phantom.gestures import Hand
 
 SHAFT_MM = 5.0
@@ -254,12 +253,5 @@ class KnownPaths:
 
     def write(self, path: Path) -> Path:
         """As H.264. It carries no tag of the phantom's, since it is for detectors of real instruments."""
-        with atomic(path) as partial, av.open(str(partial), "w") as container:
-            stream = container.add_stream("libx264", self.fps, {"preset": "veryfast", "crf": "21", "threads": "1"})
-            assert isinstance(stream, av.VideoStream)
-            stream.width, stream.height = self.size
-            stream.codec_context.colorspace = 6  # BT.601, by which PyAV converts.
-            for image in self.frames():
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
-            container.mux(stream.encode(None))
+        write_h264(path, self.frames(), self.size, self.fps, "real instruments on synthetic paths")
         return path

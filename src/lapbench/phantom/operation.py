@@ -88,6 +88,7 @@ class Operation:
         return frames
 
     def frames(self) -> Iterator[np.ndarray]:
+        """(height, width, 3) uint8 RGB."""
         anatomy = Anatomy(self._rng("anatomy"))
         renderer = Renderer(self._rng("veils"), anatomy, self.camera)
         fades = {
@@ -95,10 +96,13 @@ class Operation:
             for finding in self.findings
             if finding.level
         }
-        painted, texture = None, np.empty(0)
+        painted = None
+        texture = np.empty(0)
         for at, time_s in enumerate(self.time_s):
-            if (shown := {key: float(fade[at]) for key, fade in fades.items()}) != painted:
-                painted, texture = shown, anatomy.paint(shown)
+            shown = {key: float(fade[at]) for key, fade in fades.items()}
+            if shown != painted:
+                painted = shown
+                texture = anatomy.paint(shown)
             shapes = [shape for _, shaft, head in self._outlines[at] for shape in shaft + head]
             yield renderer.frame(at, time_s, texture, shapes)
 

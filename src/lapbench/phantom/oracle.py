@@ -42,8 +42,9 @@ def oracle(findings: pd.DataFrame, onset_s: tuple[float, float], seen_s: np.ndar
 
     A finding that has not shown is either absent or still to come, and the later it gets the likelier absent.
     """
-    own = findings.set_index("name").loc[list(SHARE_OF_LEVEL)]
-    level, start_s = own["level"].to_numpy(), own["start_s"].to_numpy()
+    by_name = findings.set_index("name").loc[list(SHARE_OF_LEVEL)]
+    level = by_name["level"].to_numpy()
+    start_s = by_name["start_s"].to_numpy()
     shown = (level > 0) & (start_s < seen_s[:, None, None])
     to_come = np.interp(seen_s, onset_s, [1, 0])[:, None, None]
     likelihood = np.where(shown, level == LEVELS, np.where(LEVELS == 0, 1, to_come)).prod(-1)

@@ -63,6 +63,7 @@ class Renderer:
         return cv2.multiply(image, cv2.cvtColor(light, cv2.COLOR_GRAY2RGB), scale=1 / 128)
 
     def frame(self, at: int, time_s: float, texture: np.ndarray, shapes: Iterable[Shape]) -> np.ndarray:
+        """(height, width, 3) uint8 RGB, at the camera's time with position `at`."""
         camera = self.camera
         drift = round(time_s * self._smoke.shape[1] / 12)
         if camera.outside[at]:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 
 def dvc_config(root: Path) -> Any:
+    """A study's DVC settings, its local ones included."""
     from dvc.config import Config
 
     return Config(str(root.resolve() / ".dvc"))
@@ -69,6 +70,7 @@ class Stage:
 
     @cached_property
     def run(self) -> RunParams:
+        """Where the work is done. Only its precision needs declaring."""
         return self._params.read("run", RunParams)
 
     @cached_property

@@ -32,7 +32,7 @@ ALIKE_POINTS = 20
 
 
 @dataclass(frozen=True)
-class Picture:
+class WorkingFrame:
     """One frame at working size."""
 
     image: np.ndarray
@@ -61,7 +61,7 @@ class Patch:
     """The tip's last step, which is the guess for its next."""
 
 
-def pick_patch(picture: Picture, pixels: np.ndarray, tip: complex, params: AlignParams) -> Patch:
+def pick_patch(picture: WorkingFrame, pixels: np.ndarray, tip: complex, params: AlignParams) -> Patch:
     """The points near the tip, among an instrument's (n,) pixels, that have the most contrast."""
     distances = np.abs(pixels - tip)
     near = mask_of(pixels[distances < distances.min(initial=np.inf) + params.reach_px], picture.lit.shape)
@@ -86,7 +86,12 @@ def _grid(reach: int) -> np.ndarray:
 
 
 def _search(
-    before: Picture, after: Picture, points: np.ndarray, guess: complex, offsets: np.ndarray, tissue: Similarity | None
+    before: WorkingFrame,
+    after: WorkingFrame,
+    points: np.ndarray,
+    guess: complex,
+    offsets: np.ndarray,
+    tissue: Similarity | None,
 ) -> complex:
     """The shift with the least difference in colour. It is `guess` plus one of `offsets`, which are at half size.
 
@@ -106,8 +111,8 @@ def _search(
 
 
 def _refine(
-    before: Picture,
-    after: Picture,
+    before: WorkingFrame,
+    after: WorkingFrame,
     points: np.ndarray,
     tip: complex,
     shift: complex,
@@ -154,8 +159,8 @@ def _refine(
 
 
 def align(
-    before: Picture,
-    after: Picture,
+    before: WorkingFrame,
+    after: WorkingFrame,
     patch: Patch,
     params: AlignParams,
     tissue: Similarity | None = None,

@@ -17,7 +17,7 @@ from scipy.optimize import linear_sum_assignment
 from lapbench.core.opencv import cv2
 from lapbench.scene.camera import Cover, Similarity
 from lapbench.scene.view import is_set
-from lapbench.tracking.alignment import Patch, Picture, align, pick_patch
+from lapbench.tracking.alignment import Patch, WorkingFrame, align, pick_patch
 from lapbench.tracking.follow_settings import FollowParams
 from lapbench.tracking.sampling import mask_of
 from lapbench.tracking.sightings import Sighting
@@ -33,7 +33,7 @@ LEAST_LIKENESS = 0.1
 
 class _Moment(NamedTuple):
     time_s: float
-    picture: Picture
+    picture: WorkingFrame
     tissue: Similarity | None
 
 
@@ -101,7 +101,7 @@ class Follower:
         """What the instruments hide in the latest frame."""
         return [replace(tracklet.sighting.cover, centre=tracklet.tip) for tracklet in self._tracklets]
 
-    def advance(self, picture: Picture, time_s: float, tissue: Similarity | None) -> None:
+    def advance(self, picture: WorkingFrame, time_s: float, tissue: Similarity | None) -> None:
         """Takes the next frame, with the tissue's motion into it, and follows each instrument there."""
         if self._recent and time_s - self._recent[-1].time_s > self._params.max_step_s:
             self._recent.clear()

@@ -10,7 +10,7 @@ import numpy as np
 from lapbench.core.opencv import cv2
 from lapbench.scene.camera import Cover
 from lapbench.scene.view import is_set
-from lapbench.tracking.alignment import Picture
+from lapbench.tracking.alignment import WorkingFrame
 from lapbench.tracking.follow_settings import FollowParams
 from lapbench.tracking.geometry import iou
 from lapbench.tracking.sampling import points_of
@@ -46,7 +46,7 @@ class Sighting:
         return np.array([head.real.min() - 0.5, head.imag.min() - 0.5, head.real.max() + 0.5, head.imag.max() + 0.5])
 
 
-def _unlike_surroundings(picture: Picture, box: np.ndarray) -> np.ndarray:
+def _unlike_surroundings(picture: WorkingFrame, box: np.ndarray) -> np.ndarray:
     """The pixels of a box whose colour is rare around it. They are most likely the instrument's."""
     margin = 0.5 * np.sqrt((box[2:] - box[:2]).prod())
     limits = np.tile(picture.lit.shape[::-1], 2)
@@ -64,7 +64,7 @@ def _unlike_surroundings(picture: Picture, box: np.ndarray) -> np.ndarray:
     return points_of(chosen) + np.complex64(complex(left + x1, top + y1))
 
 
-def from_box(picture: Picture, box: np.ndarray, row: int) -> Sighting:
+def from_box(picture: WorkingFrame, box: np.ndarray, row: int) -> Sighting:
     """For x1, y1, x2, y2 with no mask."""
     centre = complex(*(box[:2] + box[2:]) / 2)
     return Sighting(_unlike_surroundings(picture, box), centre, Cover(centre, max(box[2:] - box[:2]) / 2), row)
@@ -95,7 +95,7 @@ def _is_fragment(shape: Shape, others: list[Shape]) -> bool:
 
 
 def find_sightings(
-    picture: Picture, boxes: np.ndarray, is_barless: np.ndarray, logits: np.ndarray | None, params: FollowParams
+    picture: WorkingFrame, boxes: np.ndarray, is_barless: np.ndarray, logits: np.ndarray | None, params: FollowParams
 ) -> list[Sighting]:
     """From (n, 5) rows of x1, y1, x2, y2 and score, in order of falling score, and the mask's logits at any size.
 

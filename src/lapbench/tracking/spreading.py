@@ -9,13 +9,13 @@ import pandas as pd
 from lapbench.core.errors import UserError
 from lapbench.data.boxes import BOX
 from lapbench.scene.view import WORKING_HEIGHT, lit_mask, outline, working_size
-from lapbench.tracking.alignment import Picture, align, pick_patch
+from lapbench.tracking.alignment import WorkingFrame, align, pick_patch
 from lapbench.tracking.follow_settings import AlignParams
 from lapbench.tracking.sightings import from_box
 from lapbench.video.recordings import Recording
 
 
-def _shifts(pictures: Sequence[Picture], box: np.ndarray, params: AlignParams) -> list[complex]:
+def _shifts(pictures: Sequence[WorkingFrame], box: np.ndarray, params: AlignParams) -> list[complex]:
     """How far a box of the first picture has moved in each later one, for as long as it is followed."""
     sighting = from_box(pictures[0], box, 0)
     patch = pick_patch(pictures[0], sighting.pixels, sighting.anchor, params)
@@ -44,7 +44,7 @@ def spread(recording: Recording, frame: int, box: np.ndarray, seconds: float, pa
             break
         if each.index == frame or (each.time_s >= marked.time_s - seconds and recording.counts(each)):
             times_s[each.index] = each.time_s
-            pictures.append(Picture(each.resized(size), lit))
+            pictures.append(WorkingFrame(each.resized(size), lit))
     at = list(times_s).index(frame)
     earlier = _shifts(pictures[at::-1], box * scale - 0.5, params)
     later = _shifts(pictures[at:], box * scale - 0.5, params)
