@@ -62,6 +62,7 @@ def analysis(video: Path, weights: Path, frames: int, peer_frames: int) -> None:
         peers["YOLO.track on its OpenVINO export"] = (Path(yolo.load(copy).export(format="openvino", imgsz=imgsz)), 1)
 
     def analyze(fps: float = FPS) -> None:
+        shutil.rmtree(video.parent / "out", ignore_errors=True)  # Results that are there would not be made again.
         lapbench.analyze(video, video.parent / "out", weights=weights, fps=fps, imgsz=IMGSZ)
 
     def one_round() -> list[float]:
