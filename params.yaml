@@ -3,14 +3,14 @@
 format: 1                     # of this study's files
 
 # What runs. An empty list switches its stages off.
-phantoms: [demo]
-downloads: []
-scales: [parkland, sugrue, nassar]
-ablations: [t, k, sca_blocks]
+phantoms: [demo]              # simulated data sets
+downloads: []                 # public data sets to fetch
+scales: [parkland, sugrue, nassar]   # what to grade: names under grades or outcomes
+ablations: [t, k, sca_blocks] # axes of SurgPrOD's ablation
 baselines: []                 # GL-SCA on other backbones, such as [videomae_s, endovit]
 plugins: []                   # other groups' classes, named under plugin
 submissions: []               # other groups' predictions, in submissions/NAME.csv
-detectors: [yolo11n]
+detectors: [yolo11n]          # names under detector; analyze uses the first
 holdouts: [operation]         # also frame, the paper's split, and folds such as fold_1_of_4
 trackers: [ports, botsort, bytetrack, unitrack, one_per_class, left_to_right]
 track_files: []               # other groups' tracks, in submissions/NAME.csv
@@ -22,7 +22,7 @@ run:                          # Of these, stages track only the precision.
   precision: auto             # auto, fp32, bf16, or int8 for detection on the CPU
   workers: null               # cores to use on this machine; null: all
   engine: local               # local or ray
-  cpus_per_task: 1
+  cpus_per_task: 1            # threads for each task
   gpus_per_task: 1            # of tasks that run a network; 0.25 lets four share a GPU
 
 data:
@@ -35,34 +35,21 @@ data:
     min_likelihood: 0.6       # a point below this is out of view; higher leaves out more
     box_share: 0.1            # the side of the box drawn around it, as a share of the frame's shorter side
 
-status:                       # when a picture shows nothing to measure; shares are of the view
-  least_lit: 0.1              # of the frame; with less there is no signal
-  tissue_redness: 0.05        # red's lead over green and blue, as a share of the brightest; higher finds less tissue
-  least_tissue: 0.01          # with less, the scope is outside the body
-  most_drapes: 0.3            # with more blue or green, the scope is outside the body
-  trocar_wall: 0.6            # of the rim, that is pale and smooth; higher finds fewer trocars
-  trocar_roundness: 0.5       # share of its enclosing circle that the opening fills; higher finds fewer trocars
-  body_share: 0.1             # of the time; a recording that shows a body for less is of a box trainer
-  vote_s: 0.5                 # pictures this near vote on the status; higher ignores longer glimpses
-  glimpse_s: 4                # a shorter spell between two in the trocar is of the trocar too
-  frozen_s: 1                 # a picture that stands still for this long is frozen
-  frozen_change: 1.5          # grey levels; higher takes more noise for standing still
-
 phantom:
-  seed: 0
-  cases: 100
-  fps: 1
+  seed: 0                     # another gives other operations
+  cases: 100                  # operations to simulate
+  fps: 1                      # frames a second of the cases without boxes
   tracked_cases: 12           # these are filmed at tracked_fps, and have boxes
-  tracked_fps: 10
-  duration_s: [92, 100]
-  finding_onset_s: [4, 50]
+  tracked_fps: 10             # frames a second; higher shows quicker motion, and is slower
+  duration_s: [92, 100]       # least and most
+  finding_onset_s: [4, 50]    # earliest and latest time at which a finding shows
   finding_in_view_s: null     # null: to the end
-  width: 320
-  height: 240
+  width: 320                  # pixels
+  height: 240                 # pixels
 
 # Difficulty
 
-grades:
+grades:                       # the valid grades of each scale
   parkland: [1, 2, 3, 4, 5]
   sugrue: [1, 2, 3, 4, 5, 6]
   nassar: [1, 2, 3, 4]
@@ -78,12 +65,12 @@ seeds: [0]                    # each model is trained once with each
 variables: []                 # preoperative columns of cases.csv, for the evidence model
 
 split:
-  seed: 0
-  val: 0.16
-  test: 0.31
+  seed: 0                     # another splits afresh
+  val: 0.16                   # share of the cases
+  test: 0.31                  # share of the cases
   min_cases: 5                # a grade with fewer is dropped
   repeats: 0                  # of cross-validation, beside the single split
-  folds: 5
+  folds: 5                    # in each repeat
   group_by: null              # a column of cases.csv, such as surgeon or hospital
   lists: null                 # your own split: a table, or a folder of lists, within the data folder
   ties: even                  # of two middle grades: even favours neither; or lower, higher
@@ -91,10 +78,10 @@ split:
 
 frames:
   reader: pyav                # pyav or decord
-  fps: 1
-  size: 128
+  fps: 1                      # frames taken per second; higher sees briefer findings, and is slower
+  size: 128                   # pixels per side; higher is slower
   window_s: 5                 # the phantom's "minute"; 60 for real operations
-  w_max: 18
+  w_max: 18                   # the last window
   entry_within_s: 1800        # windows count from the scope's entry, if it is seen by then; 0: from the first frame
 
 backbone:
@@ -108,27 +95,27 @@ model:
   t: 8                        # frames in a snapshot
   k: 2                        # local snapshots
 
-sca_blocks:
+sca_blocks:                   # blocks of attention across snapshots, for each scale
   parkland: 1
   sugrue: 1
   nassar: 2
 
 transformer:
-  layers: 1
-  heads: 2
-  width: 32
+  layers: 1                   # more is slower, and needs more cases
+  heads: 2                    # of attention; they must divide the width
+  width: 32                   # channels after the bottleneck
   bottleneck: before          # before or after the transformer
   shared: true                # one transformer for all snapshots
-  dropout: 0.0
+  dropout: 0.0                # chance; higher regularises more
   fusion: logits              # average the snapshots' logits or probabilities
 
 train:
   end_to_end: false           # true trains the backbone too, with RandAugment
-  epochs: 10
+  epochs: 10                  # passes over the training cases
   windows_per_case: 6         # examples drawn from each case in an epoch
-  batch: 16
-  lr: 0.004
-  weight_decay: 0.05
+  batch: 16                   # examples in a step
+  lr: 0.004                   # AdamW's rate
+  weight_decay: 0.05          # higher keeps weights smaller
   lr_drops: [8]               # the rate drops after these epochs
   lr_drop: 0.1                # to this share of itself
   select_on_es_tau: null      # null: keep the epoch with the best validation log loss; a number: meanES at that τ
@@ -136,16 +123,16 @@ train:
   patient_shift: 1.5          # augments frozen tokens by this much of the difference between two patients
 
 evidence:
-  components: 96
-  width: 16
-  cues: 8
+  components: 96              # principal components of the frozen tokens to keep
+  width: 16                   # hidden channels
+  cues: 8                     # signs of severity that it looks for in each frame
   average_frames: 3           # the length of the cues' moving average
-  members: 4
-  steps: 150
-  batch: 16
-  lr: 0.02
-  penalty: 0.02
-  patient_shift: 1.0
+  members: 4                  # models that are averaged; more is steadier and slower
+  steps: 150                  # of training
+  batch: 16                   # cases in a step
+  lr: 0.02                    # learning rate
+  penalty: 0.02               # higher keeps weights smaller
+  patient_shift: 1.0          # as under train
   head_lr_factor: 4           # the head learns this much faster than the layers below
   temperature_prior: 0.4      # deviation of the temperature's logarithm; higher trusts the validation cases more
   moments: 3                  # named with each answer, at most
@@ -153,8 +140,8 @@ evidence:
   weakest_moment: 0.3         # as a share of the strongest one's weight; higher names fewer
 
 pooled:                       # the linear and max-pool controls choose among these on the validation cases
-  components: [4, 16, 64]
-  penalties: [1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001]
+  components: [4, 16, 64]     # principal components to keep
+  penalties: [1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001]   # higher keeps weights smaller
 
 regression:                   # ridge and the Gaussian process, for activity and for numbers
   recent_windows: 2           # each signal's recent mean is over so many; more is steadier and slower to react
@@ -166,45 +153,45 @@ baseline:                     # tau null: score.tau
   videomae_s: {weights: null, tau: null}
   endovit: {weights: null, tau: 0.5}
 
-plugin: {}
+plugin: {}                    # NAME: {source: MODULE:CLASS, options: {}}
 
 score:
-  tau: 0.7
+  tau: 0.7                    # the confidence above which meanES counts a hit; higher counts fewer
   tau_choices: [0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]   # meanES is also given at the best of these on validation
   few_cases: 30               # with fewer test cases, the report warns
 
 ablation:
-  base: {t: 8, k: 2, sca_blocks: 1}
-  values:
+  base: {t: 8, k: 2, sca_blocks: 1}   # the setting that each axis departs from
+  values:                     # to try along each axis
     t: [2, 4, 8, 16]
     k: [1, 2, 3, 4]
     sca_blocks: [0, 1]
 
 # Instruments
 
-tools: [grasper, bipolar, hook, scissors, clipper, irrigator, specimen_bag]
+tools: [grasper, bipolar, hook, scissors, clipper, irrigator, specimen_bag]   # the kinds of instrument that a detector names
 
 holdout:
-  seed: 0
+  seed: 0                     # another divides the operations afresh
   val: 0.15                   # a share of the operations, `published`, or a list of cases, site:NAME and source:NAME
-  test: 0.25
+  test: 0.25                  # as val
   fps: 1                      # labelled frames used per second, for training and mAP
 
 detector:
   yolo11n:
     weights: null             # null: from scratch
-    imgsz: 192
+    imgsz: 192                # pixels along the longer side; more finds small tools, and is slower
     epochs: 16                # 0: use `weights` as they are
     min_steps: 200            # few frames are repeated until the training has this many steps
-    patience: 100
-    batch: 16
+    patience: 100             # epochs with no gain after which the training stops
+    batch: 16                 # frames in a step
     optimizer: AdamW          # or SGD
     lr: 0.003                 # null: Ultralytics chooses the optimiser, the rate and the two settings below
     warmup_epochs: 1          # higher raises the rate more slowly at the start
     images_per_step: null     # gradients are summed over this many; null: one batch
-    scale: 0.3
-    flipud: 0.0
-    mosaic: 0.5
+    scale: 0.3                # the largest random zoom, as a share
+    flipud: 0.0               # chance of turning a frame upside down
+    mosaic: 0.5               # chance of joining four frames
     seed: 0
   dinov2:
     backbone: dinov2_s        # or surgenet_xl
@@ -213,7 +200,7 @@ detector:
     imgsz: 256                # pixels along the longer side; more finds small tools, and is slower
     epochs: 9                 # 0: use `weights` as they are
     min_steps: 200            # few frames are repeated until the training has this many steps
-    batch: 8
+    batch: 8                  # frames in a step
     lr: 0.001                 # of the neck and heads
     backbone_lr: 0.0001       # of the backbone's last block
     tuned_blocks: 12          # the backbone's last blocks; the others stay frozen
@@ -227,7 +214,7 @@ detector:
     augment:                  # higher changes pictures more, or more often
       scale: 0.35             # log of the largest zoom
       shift: 0.15             # share of the picture
-      degrees: 20
+      degrees: 20             # the largest turn
       flipud: 0.25            # chance
       colour: 0.3             # log of the usual change of gain, gamma and saturation
       shade: 0.3              # chance of dark edges
@@ -238,10 +225,23 @@ detector:
     seed: 0
 
 detect:
-  fps: 25                     # at most
+  fps: 25                     # frames that the detector sees per second, at most; higher is slower
   imgsz: null                 # null: the size the detector was trained at
-  conf: 0.1
-  iou: 0.5
+  conf: 0.1                   # a box with a lower score is dropped
+  iou: 0.5                    # of two boxes of one tool that overlap by more, the weaker goes
+
+status:                       # when a picture shows nothing to measure; shares are of the view
+  least_lit: 0.1              # of the frame; with less there is no signal
+  tissue_redness: 0.05        # red's lead over green and blue, as a share of the brightest; higher finds less tissue
+  least_tissue: 0.01          # with less, the scope is outside the body
+  most_drapes: 0.3            # with more blue or green, the scope is outside the body
+  trocar_wall: 0.6            # of the rim, that is pale and smooth; higher finds fewer trocars
+  trocar_roundness: 0.5       # share of its enclosing circle that the opening fills; higher finds fewer trocars
+  body_share: 0.1             # of the time; a recording that shows a body for less is of a box trainer
+  vote_s: 0.5                 # pictures this near vote on the status; higher ignores longer glimpses
+  glimpse_s: 4                # a shorter spell between two in the trocar is of the trocar too
+  frozen_s: 1                 # a picture that stands still for this long is frozen
+  frozen_change: 1.5          # grey levels; higher takes more noise for standing still
 
 follow:                       # from frame to frame, between detections; px are of a picture 240 lines high
   fps: 30                     # at most; higher keeps quicker motion, and is slower
@@ -345,7 +345,7 @@ tuning:                       # values to try on the validation cases, such as b
 
 motion:
   window_s: 0.5               # Savitzky-Golay; never fewer than order + 2 samples
-  order: 3
+  order: 3                    # of its polynomial; higher smooths less
   gap_s: 0.25                 # a longer hole in the frames looked at breaks a track
   tool_changes:
     swap_s: 2                 # a real change leaves the view without a working tool for this long
@@ -360,7 +360,7 @@ motion:
     rim: 0.06                 # diameters; a tip lost this near the edge may have left the view
     min_coverage: 0.5         # with less of the time in view measured, all figures are withheld
     min_total_coverage: 0.75  # with less, those that add up over time are withheld
-    shaft_mm: 5
+    shaft_mm: 5               # the width of a shaft
     shaft_mm_by_tool: {}      # such as {clipper: 10}
     several_widths: [clipper, specimen_bag, unknown]   # no millimetres for these, unless given above
     width_s: 2                # a shaft's width is the median of those this near; higher is steadier, and misses depth

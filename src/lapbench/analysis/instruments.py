@@ -162,6 +162,8 @@ def follow_video(
     frames = _frames_of(case, scene, recording.size())
     sampled = scene.frames["sampled"] & (scene.frames["status"] == Status.INSIDE)
     step_s = float(np.nan_to_num(usual_step_s(frames.loc[scene.frames["sampled"], "time_s"].to_numpy()), nan=1.0))
+    if recording.stills:  # The time between two runs of stills was not seen, and does not count.
+        frames["run"] = (frames["time_s"].diff() > 1.5 * step_s).cumsum() + 1
     rows = observed.sightings.merge(boxes, how="left", on=["frame", "row"], suffixes=("_mask", ""))
     for corner in BOX:
         rows[corner] = rows[corner].fillna(rows.pop(f"{corner}_mask"))

@@ -71,6 +71,8 @@ class OnePass:
 
     def see(self, shot: Shot, covers: Sequence[Cover] = ()) -> WorkingFrame:
         """Follows the camera and the instruments into this shot. `covers` hide more of the frame before."""
+        if shot.image.shape[1::-1] != working_size(self.size):
+            raise UserError(f"{self._path}: frame {shot.index} has another shape than the first")
         covers = [*self._follower.covers, *covers]
         tissue = self._observer.see(shot.image, shot.index, shot.time_s, shot.sampled, covers)
         if self._observer.is_stereo:
