@@ -275,6 +275,7 @@ follow:                       # from frame to frame, between detections; px are 
     cell_px: 28               # one point of tissue in each; higher is faster and noisier
     renew_s: 0.3              # the points are picked again this often
     max_gap_s: 2              # the camera's motion is unknown across a longer step
+    bridge_s: 0.25            # unknown for no longer, it is filled in from its neighbours; higher guesses more
     fewest_points: 8          # with fewer it is unknown
     least_agreeing: 0.25      # share of the points that must move as one; higher leaves more unknown
 

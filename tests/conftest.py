@@ -35,6 +35,14 @@ def own_cache_folder(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def ordinary_priority():
+    """Under root, the AV1 encoder gives its caller real-time priority, and later tests would starve other processes."""
+    yield
+    if hasattr(os, "sched_getscheduler") and os.sched_getscheduler(0) == os.SCHED_FIFO:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
     """Runs the command line in a scratch folder, and returns its status, output and errors."""

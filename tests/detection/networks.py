@@ -15,7 +15,7 @@ def random_yolo(path, side=128, architecture="yolo11n.yaml"):
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0
     with torch.no_grad():  # Untrained statistics would let the picture fade out from layer to layer.
-        model.model.train()(torch.rand(4, 3, 6, 8).repeat_interleave(16, 2).repeat_interleave(16, 3))
+        model.model.train()(torch.rand(32, 3, 12, 16).repeat_interleave(8, 2).repeat_interleave(8, 3))
     torch.save({"model": model.model.eval(), "train_args": {"task": model.task, "imgsz": side}}, path)
     return path
 

@@ -12,6 +12,7 @@ from lapbench.analysis.one_pass import HALF_PIXEL, Observations, OnePass, Shot, 
 from lapbench.core.params import Params
 from lapbench.core.progress import progress
 from lapbench.data.boxes import BOX, IDENTITIES, UNKNOWN_TOOL, looked_at, present, usual_step_s, with_empty_frames
+from lapbench.motion.apm import sampled_frames
 from lapbench.motion.scene import Scene
 from lapbench.scene.camera import Cover
 from lapbench.scene.status import Status, StatusParams
@@ -196,8 +197,8 @@ def _covers(rows: pd.DataFrame, one_pass: OnePass) -> Mapping[int, list[Cover]]:
     angles = np.radians(rows.groupby("track")["shaft_deg"].ffill(limit=50))
     directions = np.nan_to_num(np.exp(1j * angles.to_numpy(float)))
     tips = (rows["tip_x"] + 1j * rows["tip_y"]).to_numpy() * one_pass.scale - HALF_PIXEL
-    radii = np.sqrt((rows["x2"] - rows["x1"]) * (rows["y2"] - rows["y1"])).to_numpy() * one_pass.scale / 2
-    covers = [Cover(*each) for each in zip(tips, np.where(directions == 0, radii, radii / 2), directions, strict=True)]
+    radii = np.maximum(rows["x2"] - rows["x1"], rows["y2"] - rows["y1"]).to_numpy() * one_pass.scale / 2
+    covers = [Cover(*each) for each in zip(tips, np.where(directions == 0, radii, radii / 3), directions, strict=True)]
     return {frame: [covers[row] for row in at] for frame, at in rows.groupby("frame").indices.items()}
 
 
@@ -229,8 +230,7 @@ def follow_table(table: pd.DataFrame, recording: Recording, settings: FollowSett
         frames["run"] = listed.set_index("frame")["run"].reindex(frames["frame"], method="ffill").to_numpy()
     if has_tips:
         if "detected" in rows:  # The table lists more frames than its detector saw.
-            sampled = scene.frames["frame"].isin(rows.loc[rows["detected"].fillna(False), "frame"])
-            scene = Scene(scene.view, scene.frames.assign(sampled=sampled))
+            scene = Scene(scene.view, scene.frames.assign(sampled=sampled_frames(rows, scene.frames)))
         return Followed(with_empty_frames(rows, frames), scene)
     kept = rows.columns.intersection([*BOX, "tool", "score", *IDENTITIES.values()])
     sighted = observed.sightings.drop(columns=BOX).join(rows[kept], on="row").assign(detected=True)

@@ -45,13 +45,26 @@ def _step_s(frames: pd.DataFrame) -> float:
     return float(np.nan_to_num(usual_step_s(frames["time_s"].to_numpy())))
 
 
+def sampled_frames(tracks: pd.DataFrame, frames: pd.DataFrame) -> pd.Series:
+    """Which of `frames` the detector saw, as far as the table's column `detected` tells. Without it, all of them.
+
+    Where it found nothing for a while, it is taken to have gone on at its usual rate.
+    """
+    if "detected" not in tracks or tracks["detected"].dropna().all():
+        return pd.Series(True, frames.index)
+    found = frames["frame"].isin(tracks.loc[tracks["detected"].fillna(False), "frame"])
+    found_s = frames["time_s"].where(found)
+    step_s = found_s.dropna().diff().quantile(0.25)
+    samples_since = np.floor((frames["time_s"] - found_s.ffill()) / step_s + 0.01)
+    return found | ((samples_since.diff() > 0) & ~(found_s.bfill() - frames["time_s"] < step_s / 2))
+
+
 def _timeline(
     tracks: pd.DataFrame, scene: "Scene | None", phases: pd.Series | None, left_out_s: Intervals
 ) -> pd.DataFrame:
     """The frames, with how long each `lasts_s`, whether it `counts`, and the unbroken `spell` that it is part of."""
-    frames = looked_at(tracks).assign(status=INSIDE, sampled=True, camera_known=False)
-    if "detected" in tracks and not tracks["detected"].dropna().all():
-        frames["sampled"] = frames["frame"].isin(tracks.loc[tracks["detected"].fillna(False), "frame"])
+    frames = looked_at(tracks).assign(status=INSIDE, camera_known=False)
+    frames["sampled"] = sampled_frames(tracks, frames)
     if scene is not None:
         about = frames.drop(columns=["time_s", "status", "sampled", "camera_known"]).set_index("frame")
         nearest = about.reindex(scene.frames["frame"], method="nearest").reset_index(drop=True)

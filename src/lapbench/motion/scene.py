@@ -64,6 +64,7 @@ class Observer:
     def __init__(self, status: StatusParams, camera: CameraParams) -> None:
         self._params = status
         self._camera = CameraFollower(camera)
+        self._bridge_s = camera.bridge_s
         self._rows = array("d")
         self._looks: list[Look] = []
         self._looked_s: list[float] = []
@@ -122,11 +123,24 @@ class Observer:
                 status[spell] = np.where(status[spell] == Status.INSIDE, Status.FROZEN.value, status[spell])
         inside = status == Status.INSIDE
         known = np.where(inside & np.roll(inside, 1), 1, np.nan)
-        turn = motion[0] + 1j * motion[1]
+        turn = _bridged(time_s, motion[0] + 1j * motion[1], self._bridge_s)
         centre = view.centre * scale - (0.5 + 0.5j)
-        shift = (motion[2] + 1j * motion[3] + (turn - 1) * centre) / scale
+        shift = (_bridged(time_s, motion[2] + 1j * motion[3], self._bridge_s) + (turn - 1) * centre) / scale
         frames = pd.DataFrame({"frame": frame.astype(int), "time_s": time_s, "sampled": sampled > 0, "status": status})
         return Scene(view, frames.assign(turn=turn * known, shift=shift * known))
+
+
+def _bridged(times_s: np.ndarray, values: np.ndarray, bridge_s: float) -> np.ndarray:
+    """Fills brief runs of NaN from their neighbours.
+
+    The camera is mostly lost for a frame or two while an instrument jerks the tissue, which is when its tip is fastest.
+    """
+    known = ~np.isnan(values)
+    if not known.any():
+        return values
+    known_s = pd.Series(times_s).where(known)
+    is_brief = (known_s.bfill() - known_s.ffill()).to_numpy() <= bridge_s
+    return np.where(is_brief, np.interp(times_s, times_s[known], values[known]), values)
 
 
 def _boxes_travel(boxes: pd.DataFrame, view: View) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from lapbench.core.opencv import cv2
 from lapbench.core.params import Fraction, Section
@@ -25,6 +25,7 @@ class CameraParams(Section):
     cell_px: PositiveInt
     renew_s: PositiveFloat
     max_gap_s: PositiveFloat
+    bridge_s: NonNegativeFloat
     fewest_points: PositiveInt
     least_agreeing: Fraction
 

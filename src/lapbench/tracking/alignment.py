@@ -142,7 +142,7 @@ def _refine(
         residuals = seen - old[0] * np.float32(1 + found[4])
         squares = np.einsum("pc,pc->p", residuals, residuals)
         spread = np.partition(squares, len(squares) // 2)[len(squares) // 2] + 3
-        is_instrument = 1 / (1 + ((squares + spread) / (as_tissue + spread)) ** 4)
+        is_instrument = 1 / (1 + ((squares + 3 * spread) / (as_tissue + 3 * spread)) ** 4)
         weighted = jacobian * np.repeat(is_instrument / (1 + squares / (params.outlier_factor * spread)), 3)
         prior = precisions * spread * ALIKE_POINTS / 3
         normal = weighted @ jacobian.T + np.diag(prior)

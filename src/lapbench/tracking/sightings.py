@@ -24,6 +24,8 @@ SAME_IOU = 0.5
 LEAST_CLAIM = 0.08
 MOST_BOXES = 6
 COLOUR_BINS = 16
+# At least this share of a box is taken for its instrument.
+LEAST_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def _unlike_surroundings(picture: WorkingFrame, box: np.ndarray) -> np.ndarray:
     share_inside = cv2.calcHist([inside], *layout) / (cv2.calcHist([crop], *layout) + 1)
     bins = inside // (256 // COLOUR_BINS)
     likeness = cv2.blur(share_inside[bins[..., 0], bins[..., 1], bins[..., 2]], (5, 5))
-    chosen = (likeness >= np.quantile(likeness[::2, ::2], [0.5, 0.97]).mean()).astype(np.uint8)
+    usual, high, highest = np.quantile(likeness[::2, ::2], [0.5, 1 - LEAST_SHARE, 0.97])
+    chosen = (likeness >= min(high, (usual + highest) / 2)).astype(np.uint8)
     return points_of(chosen) + np.complex64(complex(left + x1, top + y1))
 
 
