@@ -86,6 +86,7 @@ def test_models_of_the_phantom_leave_real_video_alone(study, cli, tmp_path):
 def test_an_experiment_on_k_retrains_only_surgprod_and_puts_no_data_in_git(study):
     (study.root / "patient.mp4").write_text("footage")
     assert study.stages_run_by("dvc", "exp", "run", "-S", "model.k=3") == {
+        "code",
         "train@nassar",
         "evaluate@nassar",
         "attention@nassar",
@@ -99,6 +100,7 @@ def test_an_experiment_on_k_retrains_only_surgprod_and_puts_no_data_in_git(study
         "dvc.yaml",
         "params.yaml",
         "requirements.lock",
+        "splits/_recordings.json",
         "splits/nassar.json",
         "reports/validation.json",
     }
