@@ -83,7 +83,7 @@ def test_a_file_enters_with_the_studys_truth_and_stays_out_of_git(study):
     own.assign(truth=1).to_csv(path := study.root / "submissions/theirs.csv", index=False)
     study.commit()
     ran = study.stages_run_by("dvc", "exp", "run", "-S", "submissions=[theirs]")
-    assert ran == {"submission@nassar-theirs", "evaluate@nassar", "report"}
+    assert ran == {"code", "submission@nassar-theirs", "evaluate@nassar", "report"}
     for design in ("test", "cv"):
         scores = study.json("results/difficulty/nassar.json")[design]["scores"]
         assert scores["file:theirs"]["log_loss"] == pytest.approx(scores["evidence"]["log_loss"])
