@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from lapbench.video.recordings import Recording
 
 TRAIN_A_DETECTOR = (
-    "Train a detector on real frames (`lapbench init real --preset m2cai16`, then `dvc repro` there) and give "
+    "Train a detector on real frames (`lapbench init real --preset instruments`, then `dvc repro` there) and give "
     "--study real, or give --weights."
 )
 TRAIN_A_GRADER = (
