@@ -108,7 +108,7 @@ def test_a_study_from_a_later_release_is_refused_and_an_upgrade_adds_new_setting
     params = tmp_path / "study/params.yaml"
     params.write_text((text := params.read_text()).replace("format: 1 ", "format: 2 "))
     assert "is in format 2" in cli("check", "study")[2]
-    params.write_text(text.replace("  folds: 5\n", ""))
+    params.write_text(text.replace("  folds: 5 ", "  # folds: 5 "))
     assert cli("check", "study")[0] == 2 and cli("init", "study", "--upgrade")[0] == cli("check", "study")[0] == 0
 
 
