@@ -99,6 +99,7 @@ def test_an_experiment_on_k_retrains_only_surgprod_and_puts_no_data_in_git(study
         "dvc.lock",
         "dvc.yaml",
         "params.yaml",
+        "plugins/__init__.py",
         "requirements.lock",
         "splits/_recordings.json",
         "splits/nassar.json",
