@@ -84,18 +84,14 @@ class CaseAnalysis:
         tracker = self.workspace.tracker_params(self.tracker)
         return digest(digest_files(filter(Path.is_file, files)), sections, tracker, self.detect, self.overlay)
 
-    def _stamp(self, recording: Recording) -> object:
-        stats = [(file.resolve(), file.stat()) for file in recording.files]
-        return [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats]
-
     def has_quick_keys(self, case: Case) -> bool:
         """Whether `keys` can answer without reading the footage, since its files are untouched since it last did."""
-        return self._digests.path(self._stamp(case.recording), ".txt").exists()
+        return self._digests.path(case.recording.stamp(), ".txt").exists()
 
     def keys(self, case: Case) -> dict[str, str]:
         """For each part, a hash of all that it is made from."""
         recording = case.recording
-        content = self._digests.get(self._stamp(recording), ".txt", lambda path: write_text(path, recording.digest()))
+        content = self._digests.get(recording.stamp(), ".txt", lambda path: write_text(path, recording.digest()))
         shared = (self._code, read_text(content), recording.stills_fps, recording.start_s, recording.excluded_s)
         phases = None if case.phases is None else digest(case.phases.to_json())
         motion = digest(shared, self._instruments, phases, case.context.left_out_s(case.name))

@@ -81,8 +81,8 @@ def _doubles(rows: pd.DataFrame, step_s: float, params: ReviewParams) -> pd.Data
 
 
 def find_doubts(tracks: pd.DataFrame, frames: pd.DataFrame, step_s: float, params: ReviewParams) -> Doubts:
-    """Looks only at the time that counts (`frames` has `own` and `status`), and not at what has been confirmed."""
-    counts = frames["own"] & (frames["status"] == "inside")
+    """Looks only at the time that `counts` in `frames`, and not at what has been confirmed."""
+    counts = frames["counts"]
     rows = present(tracks).dropna(subset="track")
     rows = rows[rows["frame"].isin(frames.loc[counts, "frame"])].sort_values(["track", "frame"])
     if rows.empty:

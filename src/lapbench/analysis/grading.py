@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from lapbench.core.errors import UserError, some
+from lapbench.core.errors import some
 from lapbench.core.files import digest, digest_files, read_json
 from lapbench.core.naming import footage_names
 from lapbench.core.params import Names, RunParams
@@ -91,9 +91,7 @@ class Grading:
         for scale in workspace.params.read("scales", Names):
             if (root / paths.difficulty_result(scale)).exists():
                 result = read_json(root / paths.difficulty_result(scale))
-                path = root / paths.grader(scale, result["best"])
-                if not path.exists():
-                    raise UserError(f"{path}: is not there yet; run `dvc repro` in the study")
+                path = workspace.made(paths.grader(scale, result["best"])).absolute()
                 chosen[scale] = ChosenModel(result["best"], path, result.get("outcome"))
         status = workspace.params.read("status", StatusParams) if "status" in workspace.params.values else None
         grading = cls(root, chosen, status)

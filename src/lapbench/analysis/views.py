@@ -87,8 +87,7 @@ def motion_view(tracks: pd.DataFrame, measured: Measured, params: ReviewParams, 
     sections = [timeline_section(tracks, frames, idle, step_s, OVERLAY if has_overlay else None, apms["synthetic"])]
     heat = np.zeros((1, 1))
     if has_figures(apms):
-        counts = frames["own"] & (frames["status"] == "inside")
-        counted = tracks[tracks["frame"].isin(frames.loc[counts, "frame"])]
+        counted = tracks[tracks["frame"].isin(frames.loc[frames["counts"], "frame"])]
         heat = heat_map(counted)
         paths = _paths(counted, measured)
         sections.append(detail_section(apms, names, paths.assign(name=paths["track"].map(names)), heat))

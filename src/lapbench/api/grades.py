@@ -78,12 +78,12 @@ def activity(tracks: File, out: File, *, study: File | None = None) -> list[Path
     import pandas as pd
 
     from lapbench.core.files import write_text
-    from lapbench.core.outputs import output_folder
+    from lapbench.core.outputs import HIDDEN, output_folder
     from lapbench.data.activity import activity_of_tracks
     from lapbench.data.tables import to_csv
 
     files = sorted(Path(tracks).rglob("tracks.csv")) if Path(tracks).is_dir() else [Path(tracks)]
-    files = [file for file in files if not Path(tracks).is_dir() or ".lapbench" not in file.parts]
+    files = [file for file in files if not Path(tracks).is_dir() or HIDDEN not in file.parts]
     if not files:
         raise UserError(f"{tracks}: holds no tracks.csv; `lapbench analyze` writes one for each case")
     table = pd.concat(map(read_tracks, files), ignore_index=True)

@@ -74,9 +74,8 @@ def survey(recording: Recording, cache: Cache) -> Survey:
         )
         write_text(path, found.model_dump_json())
 
-    stats = ((file.resolve(), file.stat()) for file in recording.files)
-    touched = [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats]
-    return Survey.model_validate_json(read_text(cache.get((sorted(recording.stills), touched), ".json", make)))
+    key = (sorted(recording.stills), recording.stamp())
+    return Survey.model_validate_json(read_text(cache.get(key, ".json", make)))
 
 
 def _entry(name: str, footage: SourceFootage, folder: Path, context: Context, surveyed: Survey) -> Entry:

@@ -67,8 +67,9 @@ class Validation:
             if example.has_boxes:
                 truth.append(np.column_stack([example.boxes, np.ones(len(example.boxes)), example.tools]))
                 found.append(prediction.boxes)
-            if example.mask is not None and prediction.mask_logits is not None:
-                overlap += Overlap.of(example.mask, prediction.mask(example.size))
+            mask = example.mask
+            if mask is not None and prediction.mask_logits is not None:
+                overlap += Overlap.of(mask, prediction.mask(example.size))
         return cls(truth, found, overlap)
 
     def map50(self) -> float:

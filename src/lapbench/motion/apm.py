@@ -36,7 +36,8 @@ class Measured:
     apms: dict[str, Any]
     """As apm.json holds them."""
     frames: pd.DataFrame
-    """Each frame's `frame`, `time_s`, `phase` and `status`, and `own` if it counts as this surgeon's."""
+    """Each frame's `frame`, `time_s`, `phase` and `status`; `own` if it is this surgeon's, and `counts` if it is also
+    inside the body."""
     motion: "Motion | None"
     scene: "Scene | None"
 

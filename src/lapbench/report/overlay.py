@@ -10,9 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lapbench.data.boxes import BOX, present
 from lapbench.report.drawing import COLOURS, font_file
-from lapbench.report.glossary import LEFT_OUT, SOMEONE_ELSES
 from lapbench.report.playable import shrunk, write_playable
-from lapbench.report.timeline import track_names
+from lapbench.report.timeline import left_out_reasons, track_names
 from lapbench.video.frames import Frame
 
 TRAIL_S = 2.0
@@ -39,7 +38,7 @@ def drawn_frames(
     identities = rows["track"].to_numpy(int)
     tips = tip_places(rows)
     has_tip = rows.reindex(columns=["tip_x"])["tip_x"].notna().to_numpy()
-    left_out = frames["status"].map(LEFT_OUT).where(frames["own"], SOMEONE_ELSES).set_axis(frames["frame"]).dropna()
+    left_out = left_out_reasons(frames).set_axis(frames["frame"]).dropna()
     font = ImageFont.truetype(font_file(), 16)
     trails: dict[int, deque[tuple[float, tuple[float, float]]]] = defaultdict(deque)
     for picture in pictures:

@@ -28,10 +28,15 @@ def spans(times_s: pd.Series, step_s: float, closed_s: float = 0.0) -> pd.DataFr
     return joined.assign(end_s=joined["end_s"] + step_s)
 
 
+def left_out_reasons(frames: pd.DataFrame) -> pd.Series:
+    """Why each frame does not count, in a reader's words. NaN for a frame that counts."""
+    return frames["status"].map(LEFT_OUT).where(frames["own"], SOMEONE_ELSES)
+
+
 def left_out_spans(frames: pd.DataFrame, step_s: float) -> pd.DataFrame:
     """`lane, start_s, end_s` of all time that does not count. The lane is the reason."""
     times_s = frames["time_s"]
-    reasons = frames["status"].map(LEFT_OUT).where(frames["own"], SOMEONE_ELSES)
+    reasons = left_out_reasons(frames)
     looked = spans(times_s, step_s, closed_s=3 * step_s)
     unseen = pd.DataFrame({"start_s": looked["end_s"].shift(fill_value=0.0), "end_s": looked["start_s"]})
     lanes = [spans(rows, step_s).assign(lane=reason) for reason, rows in times_s.groupby(reasons)]
@@ -58,7 +63,7 @@ def timeline_section(
     end_s = float(frames["time_s"].max()) + step_s
     closed_s = end_s / 1000
     names = track_names(tracks)
-    counts = frames["own"] & (frames["status"] == "inside")
+    counts = left_out_reasons(frames).isna()
     rows = lasting_tracks(tracks[tracks["frame"].isin(frames.loc[counts, "frame"])], step_s)
     # A tracker that gives hundreds of identities would give as many lanes.
     lanes = rows["track"].map(names) if rows["track"].nunique() <= MOST_INSTRUMENTS else rows["tool"]

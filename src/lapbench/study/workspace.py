@@ -87,7 +87,8 @@ class Workspace:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         return folder
 
-    def _made(self, artefact: Path) -> Path:
+    def made(self, artefact: Path) -> Path:
+        """The path of something that the pipeline writes. Refuses one that it has not written yet."""
         path = (self.root or Path()) / artefact
         if not path.exists():
             raise UserError(f"{path}: is not there yet; run `dvc repro` in the study")
@@ -106,7 +107,7 @@ class Workspace:
 
     def weights(self) -> Path | None:
         """The study's first detector."""
-        return next((self._made(paths.detector(name)) for name in self._detectors()), None)
+        return next((self.made(paths.detector(name)) for name in self._detectors()), None)
 
     def detector_for(self, recordings: Mapping[str, "Recording"], weights: Path | None) -> "Detector":
         """The detector in `weights`, or the study's. Refuses one of the phantom for real footage."""
@@ -142,7 +143,7 @@ class Workspace:
     @property
     def synthetic(self) -> bool:
         """Whether the study's data is the phantom's."""
-        return read_json(self._made(paths.STUDY_SUMMARY))["synthetic"]
+        return read_json(self.made(paths.STUDY_SUMMARY))["synthetic"]
 
     def reference(self) -> "Reference":
         """Each scale's splits and truth."""
@@ -152,5 +153,5 @@ class Workspace:
         scales = self.params.read("scales", Names)
         if not scales:
             raise UserError(f"{self.params.path}: scales is empty, so the study has no grades to score against")
-        splits = {scale: Splits.load(self._made(paths.split(scale))) for scale in scales}
+        splits = {scale: Splits.load(self.made(paths.split(scale))) for scale in scales}
         return Reference(splits, self.params.read("frames.w_max", int))

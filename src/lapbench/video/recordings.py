@@ -198,6 +198,11 @@ class Recording:
         """Whether the phantom made it."""
         return not self.stills and frames.is_synthetic(self.path)
 
+    def stamp(self) -> list[tuple[Path, int, int, int]]:
+        """Each file's path, size and times. It changes whenever a file is touched, and reads none of them."""
+        stats = ((file.resolve(), file.stat()) for file in self.files)
+        return [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats]
+
     def digest(self) -> str:
         """A hash of the files' contents."""
         return digest(sorted(self.stills), digest_files(self.files))

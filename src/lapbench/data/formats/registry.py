@@ -51,7 +51,6 @@ FORMATS: dict[str, LabelFormat] = {
         Endoscapes(),
     )
 }
-PUBLIC = tuple(name for name, each in FORMATS.items() if each.public)
 GENERAL = [each for each in FORMATS.values() if not each.public]
 TABLE = FORMATS["lapbench"]
 
