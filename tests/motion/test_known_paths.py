@@ -156,6 +156,7 @@ def test_a_mark_is_spread_along_the_true_path(film, params):
     video, recording = film("quick reaches")
     tips = video.tips().set_index("frame")[["tip_x", "tip_y"]]
     box = np.r_[tips.loc[70] - 25, tips.loc[70] + 25]
-    rows = spread(recording, 70, box, 1.01, FollowSettings.read(params).follow.align)
+    frames = list(recording.frames_at(range(45, 96)))
+    (rows,) = spread(frames, frames[70 - 45], box[None], FollowSettings.read(params).follow.align)
     assert rows["frame"].tolist() == list(range(45, 96))
     np.testing.assert_allclose(rows[["x1", "y1"]] + 25, tips.loc[45:95], atol=8)

@@ -18,6 +18,7 @@ from lapbench.core.progress import say
 from lapbench.data.boxes import COLUMNS, Tools, write_boxes
 from lapbench.data.footage import open_footage
 from lapbench.data.formats.coco import image_name, to_coco
+from lapbench.reviewing.excerpts import Excerpts
 from lapbench.study.workspace import TRAIN_A_DETECTOR, Workspace
 from lapbench.video.frames import Frame
 from lapbench.video.recordings import Recording
@@ -41,9 +42,12 @@ class Export(Record):
 
 def _spread_of_frames(recording: Recording, count: int) -> list[Frame]:
     """The middle frames of `count` equal stretches of the time that is not excluded."""
-    numbers = np.array([frame.index for frame in recording.distinct_frames(None)])
+    excerpts = Excerpts(recording)
+    numbers = np.array([number for number in excerpts.times_s.index if excerpts.counts(number)])
+    if not len(numbers):
+        raise UserError(f"{recording.path}: nothing is left of it after its start_s and its excluded intervals")
     chosen = numbers[(2 * np.arange(count) + 1) * len(numbers) // (2 * count)]
-    return list(recording.frames_at(chosen.tolist()))
+    return list(excerpts.at(np.unique(chosen).tolist()))
 
 
 def _boxes(case: str, frames: list[Frame], detector: "Detector | None", workspace: Workspace) -> pd.DataFrame:

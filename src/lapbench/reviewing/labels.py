@@ -10,6 +10,7 @@ from lapbench.core.outputs import check_output_file, output_file
 from lapbench.core.progress import progress, say
 from lapbench.data.boxes import present, write_boxes
 from lapbench.data.tables import to_csv
+from lapbench.reviewing.excerpts import Excerpts
 from lapbench.reviewing.folder import cases_in
 from lapbench.reviewing.marks import FILE, labels_of, marks_in
 from lapbench.video.recordings import Recording
@@ -61,7 +62,7 @@ def write_labels(folder: Path, out: Path, video: Path | None) -> pd.DataFrame:
         check_output_file(out / name)
 
     labels = pd.concat(
-        labels_of(cases[name], [mark for mark in marks if mark.case == name])
+        labels_of(cases[name], Excerpts(recordings[name]), [mark for mark in marks if mark.case == name])
         for name in progress(marked, "Following the marks", len(marked))
     )
     if len(excluded):

@@ -9,9 +9,10 @@ from pydantic import BaseModel, ConfigDict
 
 from lapbench.core.errors import UserError
 from lapbench.data.boxes import BOX, present
+from lapbench.reviewing.excerpts import Excerpts
 from lapbench.reviewing.folder import FolderCase
 from lapbench.reviewing.marks import Mark, labels_of, marks_in
-from lapbench.video.frames import CLOCK_S, Frame
+from lapbench.video.frames import CLOCK_S
 
 
 class NewMark(BaseModel):
@@ -32,12 +33,8 @@ class Marker:
         self._ledger = marks_in(out)
 
     @cached_property
-    def _times_s(self) -> pd.Series:
-        """Each frame's time, by its number."""
-        recording = self._case.recording()
-        if recording.stills:
-            return pd.Series({number: number / recording.stills_fps for number in sorted(recording.stills)})
-        return pd.Series(recording.timing().times_s).dropna()
+    def _excerpts(self) -> Excerpts:
+        return Excerpts(self._case.recording())
 
     @cached_property
     def _scale(self) -> np.ndarray:
@@ -45,7 +42,8 @@ class Marker:
 
     def _shown(self, rows: pd.DataFrame) -> list[dict[str, object]]:
         """`time_s`, `until_s` when the next frame shows, `tool`, and `box` in fractions of the picture."""
-        until_s = self._times_s.shift(-1).fillna(self._times_s + 1).reindex(rows["frame"]).fillna(0)
+        times_s = self._excerpts.times_s
+        until_s = times_s.shift(-1).fillna(times_s + 1).reindex(rows["frame"]).fillna(0)
         boxes = (rows[BOX].to_numpy(float) / self._scale).round(4).tolist()
         return [
             {"frame": row.frame, "time_s": row.time_s, "until_s": end_s, "tool": row.tool, "box": row.tool and box}
@@ -62,17 +60,18 @@ class Marker:
         marks = self._ledger.of(self._case.name)
         if not marks:
             raise UserError("Mark an instrument first.")
-        return self._shown(present(labels_of(self._case, marks)))
+        return self._shown(present(labels_of(self._case, self._excerpts, marks)))
 
     def add(self, new: NewMark) -> None:
         """A box takes the place of the statement that its frame is empty."""
-        place = max(int(self._times_s.searchsorted(new.time_s + CLOCK_S, side="right")) - 1, 0)
-        values = {"case": self._case.name, "frame": int(self._times_s.index[place]), "tool": new.tool}
-        values["time_s"] = round(float(self._times_s.iloc[place]), 6)
+        times_s = self._excerpts.times_s
+        place = max(int(times_s.searchsorted(new.time_s + CLOCK_S, side="right")) - 1, 0)
+        values = {"case": self._case.name, "frame": int(times_s.index[place]), "tool": new.tool}
+        values["time_s"] = round(float(times_s.iloc[place]), 6)
         if new.box:
             values |= zip(BOX, (np.clip(new.box, 0, 1) * self._scale).round(1).tolist(), strict=True)
         mark = Mark.model_validate(values)
-        if not self._case.recording().counts(Frame(mark.time_s, mark.frame, lambda: np.empty(0))):
+        if not self._excerpts.counts(mark.frame):
             raise UserError("This time is excluded, so nothing is learnt from it.")
         with self._ledger.editing() as marks:
             on_frame = [each for each in marks if each.case == mark.case and each.frame == mark.frame]

@@ -9,7 +9,9 @@ import pandas as pd
 from pydantic import NonNegativeFloat, NonNegativeInt, model_validator
 
 from lapbench.analysis.ledger import Entry, Ledger
+from lapbench.core.errors import UserError
 from lapbench.data.boxes import BOX, COLUMNS, ToolName
+from lapbench.reviewing.excerpts import Excerpts
 from lapbench.reviewing.folder import FolderCase
 from lapbench.tracking.spreading import spread
 from lapbench.video.frames import CLOCK_S
@@ -48,7 +50,7 @@ def marks_in(out: Path) -> Ledger[Mark]:
     return Ledger(out / FILE, Mark)
 
 
-def _around_one_frame(case: FolderCase, marks: Sequence[Mark]) -> pd.DataFrame:
+def _around_one_frame(case: FolderCase, excerpts: Excerpts, marks: Sequence[Mark]) -> pd.DataFrame:
     """The marks of one frame, and their boxes on the frames nearby on which all of them could be followed.
 
     A detector takes what is not boxed for background, so a frame on which one instrument was lost is left out.
@@ -59,26 +61,29 @@ def _around_one_frame(case: FolderCase, marks: Sequence[Mark]) -> pd.DataFrame:
     drawn = pd.DataFrame([mark.model_dump() for mark in boxed or marks[:1]]).astype(dict.fromkeys(BOX, float))
     if not boxed or seconds == 0:
         return drawn
-    followed = pd.concat(
-        spread(case.recording(), frame, mark.box, seconds, case.footage.align).assign(tool=mark.tool) for mark in boxed
-    )
+    marked = next(excerpts.around(frame, 0), None)
+    if marked is None:
+        raise UserError(f"{excerpts.recording.path}: has no frame {frame}, which is marked, or has lost it to damage")
+    frames = (each for each in excerpts.around(frame, seconds) if each.index == frame or excerpts.counts(each.index))
+    tables = spread(frames, marked, np.array([mark.box for mark in boxed]), case.footage.align)
+    followed = pd.concat(rows.assign(tool=mark.tool) for mark, rows in zip(boxed, tables, strict=True))
     is_complete = followed.groupby("frame")["tool"].transform("size") == len(boxed)
     return pd.concat([drawn, followed[is_complete & (followed["frame"] != frame)]])
 
 
-def labels_of(case: FolderCase, marks: Sequence[Mark]) -> pd.DataFrame:
+def labels_of(case: FolderCase, excerpts: Excerpts, marks: Sequence[Mark]) -> pd.DataFrame:
     """A box table of one case's marks, each followed both ways.
 
     A frame goes by the mark that is nearest to it. Excluded time gets no labels.
     """
-    recording = case.recording()
+    recording = excerpts.recording
     by_frame: dict[int, list[Mark]] = {}
     for mark in marks:
         by_frame.setdefault(mark.frame, []).append(mark)
     marked = np.array(sorted(by_frame))
     parts = []
     for frame in marked:
-        rows = _around_one_frame(case, by_frame[frame])
+        rows = _around_one_frame(case, excerpts, by_frame[frame])
         nearest = marked[np.abs(rows["frame"].to_numpy()[:, None] - marked).argmin(axis=1)]
         parts.append(rows[nearest == frame])
     width, height = recording.size()
