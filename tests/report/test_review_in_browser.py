@@ -118,3 +118,39 @@ def test_marks_land_on_the_frame_that_shows_even_in_a_video_that_browsers_cannot
     assert marks["frame"].tolist() == [10, 30] and marks["tool"].fillna("").tolist() == ["peg_grasper", ""]
     assert marks.loc[0, ["x1", "y1", "x2", "y2"]].tolist() == pytest.approx([80, 144, 160, 216], abs=1)
     assert read_clock(np.array(Image.open(tmp_path / "shown.png").convert("RGB").resize((320, 240)))) == 3.0
+
+
+def test_instruments_are_marked_in_two_videos_by_keyboard_alone(page, tmp_path):
+    (tmp_path / "lab").mkdir()
+    for case in "ab":
+        write_video(tmp_path / f"lab/{case}.mp4", T[:40], rate=10)
+    lapbench.export(tmp_path / "lab", tmp_path / "out", frames=2)
+
+    def press(keys):
+        for key in keys.split():
+            page.keyboard.press(key)
+            settle(page)
+
+    with reviewing(tmp_path / "out") as address:
+        page.goto(address)
+        settle(page)
+        press("b")
+        expect(page.locator("#status")).to_contain_text("name first")
+        press("p e g Enter b ArrowLeft ArrowUp Shift+ArrowUp")
+        expect(page.locator("#status")).to_contain_text("First corner: 36% across")
+        press("Enter ArrowRight ArrowRight Enter")
+        press("n b ArrowRight Escape")  # This one is given up.
+        press("t h o o k Enter b ArrowDown Enter Enter")
+        press(". b Enter" + " ArrowLeft" * 5 + " Enter")
+        expect(page.locator("#status")).to_contain_text("too small")
+        press("ArrowRight " * 20 + "Enter")
+        expect(page.locator("#marks li")).to_have_count(1)
+        page.goto("about:blank")
+    marks = pd.read_csv(tmp_path / "out/marks.csv")
+    assert marks[["case", "frame", "tool"]].to_numpy().tolist() == [
+        ["a", 10, "peg"],
+        ["a", 30, "hook"],
+        ["b", 10, "hook"],
+    ]
+    shares = [[0.36, 0.355, 0.64, 0.555], [0.36, 0.395, 0.64, 0.595], [0.4, 0.4, 1, 0.6]]
+    np.testing.assert_allclose(marks[["x1", "y1", "x2", "y2"]] / [320, 240, 320, 240], shares, atol=0.001)

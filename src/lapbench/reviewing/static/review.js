@@ -7,7 +7,8 @@ import { picture, player } from "./player.js";
 import { timeline } from "./timeline.js";
 
 const JUMP_S = 5;
-const KEYS = { " ": "play", arrowleft: "back", arrowright: "forward", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", u: "undo" };
+const KEYS = { " ": "play", arrowleft: "back", arrowright: "forward", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", u: "undo", ".": "nextCase", ",": "previousCase" };
+const CASE_STEPS = { nextCase: 1, previousCase: -1 };
 const caseList = find("#case");
 const modeButton = (name) => find(`[name=mode][value=${name}]`);
 let cases, mode, drawnTime;
@@ -26,9 +27,16 @@ const AT_ONCE = {
   zoomOut: () => timeline.zoomBy(1 / 3),
 };
 
+function stepCase(step) {
+  if (!cases[caseList.selectedIndex + step]) return say("There is no further case.");
+  caseList.selectedIndex += step;
+  return openCase();
+}
+
 function act(name, far) {
   if (!mode) return;
-  if (name in AT_ONCE) AT_ONCE[name](far);
+  if (name in CASE_STEPS) inTurn(() => stepCase(CASE_STEPS[name]));
+  else if (name in AT_ONCE) AT_ONCE[name](far);
   else inTurn(() => mode?.actions[name]?.());
 }
 
@@ -72,11 +80,12 @@ for (const type of ["keydown", "click", "pointerdown", "pointermove", "pointerup
 }
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  if (key === "enter" && event.target.matches("#tool")) event.target.blur();
+  if (["enter", "escape"].includes(key) && event.target.matches("#tool")) event.target.blur();
   if (event.target.closest("dialog, select, input[list]")) return;
   if (key === " " && event.target.matches("button:focus-visible, input:focus-visible")) return;
   const isUndo = key === "z" && (event.ctrlKey || event.metaKey);
   if (!isUndo && (event.ctrlKey || event.metaKey || event.altKey)) return;
+  if (mode?.takes?.(key, event.shiftKey)) return event.preventDefault();
   const name = isUndo ? "undo" : (KEYS[key] ?? mode?.keys[key]);
   if (!name || (event.repeat && !key.startsWith("arrow"))) return;
   event.preventDefault();
