@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -157,6 +158,30 @@ def test_on_paper_no_number_or_word_breaks_and_folded_tables_are_there(page, roo
     cells = page.locator(".table .scroll").locator("td.number, th button").all_text_contents()
     wanted = {word for cell in cells if " to " not in cell for word in cell.split() if "/" not in word}
     assert {"0.268", "12,346", "Acceleration", "dimensionless"} <= wanted and wanted <= set(printed)
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not installed")
+def test_a_long_table_has_its_headings_on_every_sheet(page, tmp_path):
+    section = cohort_section("cohort", "Motion", [summary(f"case {number}") for number in range(80)], {}, True)
+    write_page(tmp_path / "index.html", "Cohort", [], [replace(section, tables=section.tables[:1], pictures=[])], True)
+    visit(page, tmp_path, "")
+    page.pdf(path=tmp_path / "page.pdf", format="A4")
+    sheets = subprocess.check_output(["pdftotext", tmp_path / "page.pdf", "-"], text=True).split("\f")
+    with_rows = [sheet for sheet in sheets if "grasper" in sheet]
+    assert len(with_rows) > 2 and all("Economy" in sheet for sheet in with_rows)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_table_shows_all_its_rows_or_says_how_many_it_has(page, root, name):
+    page.set_viewport_size({"width": 390, "height": 600})
+    visit(page, root, name)
+    cut_off = page.locator("figure.table").evaluate_all(
+        """figures => figures.map(figure => [figure.querySelector(".scroll"), figure])
+          .filter(([box]) => box.scrollHeight > box.clientHeight + 1)
+          .map(([box, figure]) => [box.querySelectorAll("tbody tr").length, figure.textContent.match(/[\\d,]+ rows: /)])"""
+    )
+    assert all(said == [f"{count:,} rows: "] for count, said in cut_off)
+    assert cut_off or name != "many"
 
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.

@@ -126,8 +126,9 @@ class ReportSection:
 
 
 def _with_code(text: str) -> Markup:
-    """Escapes the text, and sets what stands in backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    """Escapes the text, and sets what stands in backticks as code. A setting's long name may wrap at its dots."""
+    marked_up = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
+    return Markup(re.sub(r"(?<=[a-z]\.)(?=[a-z_]{12})", "<wbr>", marked_up))
 
 
 def _anchors(sections: Sequence[ReportSection]) -> list[str]:

@@ -112,9 +112,7 @@ class ReportTable:
         padding = 3  # An interval is set in smaller type, and most of its characters are narrow.
         return max([wrapped, *map(len, words), *(len(cell.interval) * 3 // 4 for cell in cells)]) + padding
 
-    def blocks(self, characters: int) -> list[list[int]]:
-        """The columns' numbers, in blocks that fit lines of so many characters. Each starts with the rows' names."""
-        widths = [self._characters(column) for column in range(len(self.columns))]
+    def _filled(self, widths: Sequence[int], characters: int) -> list[list[int]]:
         names = list(range(min(self.name_columns, len(widths))))
         blocks = [list(names)]
         for column in range(len(names), len(widths)):
@@ -122,6 +120,18 @@ class ReportTable:
                 blocks.append(list(names))
             blocks[-1].append(column)
         return blocks
+
+    def blocks(self, characters: int) -> list[list[int]]:
+        """The columns' numbers, in blocks that fit lines of so many characters. Each starts with the rows' names.
+
+        The blocks are about equally wide, unless that could part the columns of a group.
+        """
+        widths = [self._characters(column) for column in range(len(self.columns))]
+        fullest = self._filled(widths, characters)
+        if self.grouped:
+            return fullest
+        narrowest_first = (self._filled(widths, limit) for limit in range(characters + 1))
+        return next(blocks for blocks in narrowest_first if len(blocks) == len(fullest))
 
     def markdown(self, synthetic: bool) -> str:
         """With its title above and its note below."""
