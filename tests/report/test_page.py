@@ -6,7 +6,8 @@ import pytest
 
 from lapbench.report import charts, trainees
 from lapbench.report.case import coverage_text, overview_section, standing
-from lapbench.report.cohort import cohort_section
+from lapbench.report.cohort import cohort_section, skill_section
+from lapbench.report.glossary import CORRECTED
 from lapbench.report.overlay import drawn_frames
 from lapbench.report.page import ReportSection, ReportTable, write_page
 from lapbench.report.text import formatted
@@ -107,6 +108,23 @@ def test_the_overlay_draws_the_tip_and_says_when_time_is_left_out():
 def test_only_rates_that_really_differ_get_a_warning(rates, warns):
     cases = [summary(str(fps), fps=fps) for fps in rates]
     assert bool(cohort_section("c", "Motion", cases, {}, True).warnings) == warns
+
+
+def test_an_untrusted_case_is_marked_in_every_table_file_and_its_rate_gets_no_warning(tmp_path):
+    section = cohort_section("c", "Motion", [summary("good"), summary("bad", "It is too dark.", fps=0.5)], {}, True)
+    assert len(section.warnings) == 1 and "cannot be trusted" in section.warnings[0]
+    write_page(tmp_path / "index.html", "Page", [], [section], True, with_files=True)
+    files = [path for path in tmp_path.glob("tables/*") if path.stem != "untrusted_c"]
+    assert len(files) == 15
+    for path in files:
+        rows = [line for line in path.read_text().splitlines() if "good" in line or "bad" in line]
+        assert {("bad" in row, "not trusted" in row) for row in rows} == {(True, True), (False, False)}
+
+
+@pytest.mark.parametrize("interval", [None, [0.1, 0.9]])
+def test_correlations_with_no_interval_get_a_warning(interval):
+    rows = [{"name": "economy", "rho": 0.6, "interval": interval, "cases": 9, "surgeons": 3}]
+    assert bool(skill_section(1, "corrected", CORRECTED, rows, False, True).warnings) == (interval is None)
 
 
 def test_an_untrusted_case_counts_in_no_rank_and_no_correlation(tmp_path):

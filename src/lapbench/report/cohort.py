@@ -34,6 +34,7 @@ HEAT_MAPS_IN_A_FIGURE = 12
 # Frame rates within this factor of each other count as one rate.
 SAME_RATE = 1.1
 MIXED_RATES = "The cases have different frame rates. Compare a figure only between cases at one rate."
+NO_INTERVALS = "Too few surgeons are known to give intervals, so any of these correlations may be chance."
 WITHHELD = "A dash: withheld, as the frame rate or the pictures cannot support it."
 INSTRUMENT_FIGURES = ("total_path", "path_length", "path_length_mm", "velocity", "idle_share", "economy", "sparc")
 LEADING_FORMATS = {"Frames/s": ".3g", "Measured": ".0%", "In view (s)": ",.0f"}
@@ -70,21 +71,26 @@ def instrument_rows(apms: Apms, names: Mapping[int, str]) -> list[Row]:
     ]
 
 
-def _first_cells(case: CaseSummary) -> dict[str, object]:
+def _verdict(case: CaseSummary) -> dict[str, object]:
+    """A cell for each of a case's rows, so that it stays with them in the files for a paper."""
     checks = ["not trusted"] if case.distrust else []
     checks += ["corrected"] if case.corrections else []
-    return {"Case": case.name, "Figures": ", ".join(checks) or "usable", "Frames/s": case.apms["fps"]}
+    return {"Figures": ", ".join(checks) or "usable"}
+
+
+def _first_cells(case: CaseSummary, fps: float | None) -> dict[str, object]:
+    return {"Case": case.name, **_verdict(case), "Frames/s": fps}
 
 
 def _corrected_tables(name: str, cases: Sequence[CaseSummary]) -> list[ReportTable]:
     instruments = [
-        ({"Case": case.name, **first}, values)
+        ({"Case": case.name, "Instrument": first["Instrument"], **_verdict(case), **first}, values)
         for case in cases
         for first, values in instrument_rows(case.apms, case.names)
     ]
     rows = [
         (
-            _first_cells(case) | {"Measured": case.apms["coverage"]["measured_share"]},
+            _first_cells(case, case.apms["followed_fps"]) | {"Measured": case.apms["coverage"]["measured_share"]},
             {**case.apms, **case.apms["corrected"]},
         )
         for case in cases
@@ -102,13 +108,13 @@ def _corrected_tables(name: str, cases: Sequence[CaseSummary]) -> list[ReportTab
 def _pixel_tables(name: str, cases: Sequence[CaseSummary]) -> list[ReportTable]:
     rows = [
         (
-            _first_cells(case) | {"Frame (px)": f"{case.apms['width']}×{case.apms['height']}"},
+            _first_cells(case, case.apms["fps"]) | {"Frame (px)": f"{case.apms['width']}×{case.apms['height']}"},
             {**case.apms, **case.apms["pixel"]},
         )
         for case in cases
     ]
     usage = [
-        ({"Case": case.name, "Tool": tool, "In view (s)": values["time_in_view_s"]}, values)
+        ({"Case": case.name, "Tool": tool, **_verdict(case), "In view (s)": values["time_in_view_s"]}, values)
         for case in cases
         for tool, values in case.apms["tools"].items()
     ]
@@ -154,7 +160,7 @@ def cohort_section(
             f"{len(untrusted)} of {counted(len(cases), 'case')} cannot be trusted. Such a case is marked ⚠, and "
             "counts in no rank, trend or correlation."
         )
-    rates = [case.apms["fps"] for case in measured if case.apms["fps"]]
+    rates = [case.apms["fps"] for case in measured if case.apms["fps"] and not case.distrust]
     if rates and max(rates) > SAME_RATE * min(rates):
         warnings.append(MIXED_RATES)
     pictures = _heat_maps(name, measured, synthetic) if measured else []
@@ -213,4 +219,5 @@ def skill_section(
     formats = {"Spearman's rho": "+.2f", "Cases": "d", "Surgeons": "d"}
     table = ReportTable(f"skill_{number}", "Rank correlation with skill", cells, formats, note)
     text = f"Trusted cases that were measured alike ({basis}){within}."
-    return ReportSection("Motion and skill", text, [table], synthetic=synthetic)
+    warnings = [] if any(row["interval"] for row in rows) else [NO_INTERVALS]
+    return ReportSection("Motion and skill", text, [table], synthetic=synthetic, warnings=warnings)
