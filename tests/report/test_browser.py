@@ -176,9 +176,9 @@ def test_a_table_shows_all_its_rows_or_says_how_many_it_has(page, root, name):
     page.set_viewport_size({"width": 390, "height": 600})
     visit(page, root, name)
     cut_off = page.locator("figure.table").evaluate_all(
-        """figures => figures.map(figure => [figure.querySelector(".scroll"), figure])
+        """figures => figures.map(figure => [figure.querySelector(".scroll"), figure.textContent])
           .filter(([box]) => box.scrollHeight > box.clientHeight + 1)
-          .map(([box, figure]) => [box.querySelectorAll("tbody tr").length, figure.textContent.match(/[\\d,]+ rows: /)])"""
+          .map(([box, text]) => [box.querySelectorAll("tbody tr").length, text.match(/[\\d,]+ rows: /)])"""
     )
     assert all(said == [f"{count:,} rows: "] for count, said in cut_off)
     assert cut_off or name != "many"

@@ -84,7 +84,7 @@ def test_time_that_is_left_out_is_named_with_its_reason():
     assert coverage_text(apms).startswith(
         "The time that counts is 0:22. Left out: 0:06 (inside the trocar) and 0:04 (no"
     )
-    frames = pd.DataFrame({"frame": range(200), "time_s": T, "phase": None, "own": T < 18})
+    frames = pd.DataFrame({"frame": range(200), "time_s": T, "lasts_s": 0.1, "phase": None, "own": T < 18})
     frames["status"] = np.where(T < 6, "trocar", "inside")
     tracks = box_table(T, ("hook", 1, 100 + T, 100), ("clipper", 2, between(9, 9.05, 300), 100))
     section = timeline_section(tracks, frames, None, 0.1, None, True)
@@ -93,6 +93,19 @@ def test_time_that_is_left_out_is_named_with_its_reason():
         ["Left out: excluded or someone else's", 18, 20],
         ["Left out: inside the trocar", 0, 6],
     ]
+
+
+@pytest.mark.parametrize(
+    ("runs", "words", "ends_s"),
+    [(1 + (T > 5), "0:13. Left out: 0:07 (not looked at). ", [5, 20, 12]), (1, "0:20. Instruments", [5, 20])],
+)
+def test_the_times_on_a_page_add_up_to_the_video_and_its_spans_are_a_file(tmp_path, runs, words, ends_s):
+    tracks = box_table(T, ("hook", 1, 100 + T, 100)).assign(run=runs)
+    out = analysed(tmp_path, tracks[~tracks["time_s"].between(5, 12, "left")])
+    page = (out / "a/index.html").read_text()
+    assert f"The time that counts is {words}" in page
+    assert 'href="tables/timeline.csv"' in page and "start_s" not in page
+    assert pd.read_csv(out / "a/tables/timeline.csv")["end_s"].tolist() == pytest.approx(ends_s)
 
 
 def test_the_overlay_draws_the_tip_and_says_when_time_is_left_out():
@@ -117,7 +130,8 @@ def test_an_untrusted_case_is_marked_in_every_table_file_and_its_rate_gets_no_wa
     files = [path for path in tmp_path.glob("tables/*") if path.stem != "untrusted_c"]
     assert len(files) == 15
     for path in files:
-        rows = [line for line in path.read_text().splitlines() if "good" in line or "bad" in line]
+        first_block = path.read_text().split(r"\end{longtable}")[0]
+        rows = [line for line in first_block.splitlines() if "good" in line or "bad" in line]
         assert {("bad" in row, "not trusted" in row) for row in rows} == {(True, True), (False, False)}
 
 

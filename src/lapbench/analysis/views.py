@@ -14,7 +14,7 @@ from lapbench.report.case import detail_section
 from lapbench.report.glossary import Apms
 from lapbench.report.page import ReportSection
 from lapbench.report.summary import CaseSummary, Figures
-from lapbench.report.timeline import lasting_tracks, timeline_section, track_names
+from lapbench.report.timeline import lasting_tracks, timeline_section, track_names, unseen_time_s
 from lapbench.report.trust import TrustParams, has_figures, why_not_trusted
 
 OVERLAY = "overlay.mp4"
@@ -45,6 +45,7 @@ class MotionView:
     names: dict[int, str]
     """Of the tracks."""
     sections: list[ReportSection]
+    unseen_s: float = 0.0
 
     def summary(self, case: str, trust: TrustParams, corrections: int) -> CaseSummary:
         """Of the case, and of each phase that passes the same checks as a case."""
@@ -59,6 +60,7 @@ class MotionView:
             figures=figures_of(self.apms),
             phases={phase: each for phase, each in figures.items() if each},
             names=self.names,
+            unseen_s=self.unseen_s,
         )
 
 
@@ -92,4 +94,4 @@ def motion_view(tracks: pd.DataFrame, measured: Measured, params: ReviewParams, 
         paths = _paths(counted, measured)
         sections.append(detail_section(apms, names, paths.assign(name=paths["track"].map(names)), heat))
     doubts = find_doubts(tracks, frames, step_s, params)
-    return MotionView(apms, heat.round(4).tolist(), doubts.share, names, sections)
+    return MotionView(apms, heat.round(4).tolist(), doubts.share, names, sections, unseen_time_s(frames, step_s))

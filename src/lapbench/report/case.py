@@ -20,6 +20,7 @@ from lapbench.report.glossary import (
     PIXEL_TEXT,
     SHARED,
     SOMEONE_ELSES,
+    UNSEEN,
     Apms,
     terms_of,
     value_and_unit,
@@ -70,11 +71,12 @@ def metric_cards(apms: Apms, figures: Figures, peers: Mapping[str, np.ndarray]) 
     return cards
 
 
-def coverage_text(apms: Apms) -> str:
-    """How much of the video the figures rest on."""
+def coverage_text(apms: Apms, unseen_s: float = 0.0) -> str:
+    """How much of the video the figures rest on. `unseen_s` is the time that was not looked at."""
     coverage = apms.get("coverage") or {}
     left_out_s = {LEFT_OUT[status]: time_s for status, time_s in coverage.get("left_out_s", {}).items()}
     left_out_s[SOMEONE_ELSES] = apms["left_out_s"]
+    left_out_s[UNSEEN] = unseen_s
     left_out = [f"{clock(time_s)} ({reason})" for reason, time_s in left_out_s.items() if round(time_s)]
     sentences = [f"The time that counts is {clock(apms['duration_s'])}."]
     if left_out:
@@ -94,9 +96,10 @@ def coverage_text(apms: Apms) -> str:
 def overview_section(case: CaseSummary, peers: Mapping[str, np.ndarray], synthetic: bool) -> ReportSection:
     """Each instrument's own figures, and then the whole case's. `peers` is as for `metric_cards`."""
     apms = case.apms
+    coverage = coverage_text(apms, case.unseen_s)
     if case.figures is None:
         warning = f"There is nothing to measure in this case. {case.distrust}"
-        return ReportSection("At a glance", coverage_text(apms), synthetic=synthetic, warnings=[warning])
+        return ReportSection("At a glance", coverage, synthetic=synthetic, warnings=[warning])
     warnings = [f"This case cannot be trusted, and is not ranked. {case.distrust}"] if case.distrust else []
     tables = []
     if apms["corrected"]:
@@ -104,7 +107,7 @@ def overview_section(case: CaseSummary, peers: Mapping[str, np.ndarray], synthet
         note = f"Measured is the share of its time in view that could be measured. {WITHHELD}"
         tables.append(table_of("instruments", "Each instrument", instrument_rows(apms, case.names), terms, note))
     units = CORRECTED_TEXT if apms["corrected"] else f"{apms['corrected_reason']} {PIXEL_TEXT}"
-    text = f"{coverage_text(apms)}\n\n{NO_VERDICT} {units} {NOT_RANKED}"
+    text = f"{coverage}\n\n{NO_VERDICT} {units} {NOT_RANKED}"
     cards = metric_cards(apms, case.figures, {} if case.distrust else peers)
     return ReportSection("At a glance", text, tables, synthetic=synthetic, cards=cards, warnings=warnings)
 

@@ -110,6 +110,7 @@ LEFT_OUT = {
     "frozen": "frozen picture",
 }
 SOMEONE_ELSES = "excluded or someone else's"
+UNSEEN = "not looked at"
 
 
 def terms_of(apms: Apms) -> dict[str, Term]:

@@ -192,10 +192,14 @@ def write_page(
             _write_files(path.parent, section)
 
 
+def table_csv(rows: Rows, synthetic: bool) -> str:
+    """With a column that says whether the data are synthetic."""
+    return to_csv(rows.assign(Data="synthetic" if synthetic else "real"))
+
+
 def _write_files(folder: Path, section: ReportSection) -> None:
     for table in section.tables:
-        rows = table.rows.assign(Data="synthetic" if section.synthetic else "real")
-        write_text(folder / "tables" / f"{table.name}.csv", to_csv(rows))
+        write_text(folder / "tables" / f"{table.name}.csv", table_csv(table.rows, section.synthetic))
         write_text(folder / "tables" / f"{table.name}.md", table.markdown(section.synthetic))
         write_text(folder / "tables" / f"{table.name}.tex", to_latex(table, section.synthetic))
     for picture in section.pictures:

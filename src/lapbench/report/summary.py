@@ -36,3 +36,5 @@ class CaseSummary:
     phases: Mapping[str, Figures] = field(default_factory=dict)
     names: Mapping[int, str] = field(default_factory=dict)
     """Of the tracks. Where it is empty, they are named after their tools."""
+    unseen_s: float = 0.0
+    """The time before its last frame that was not looked at."""

@@ -5,9 +5,8 @@ import pandas as pd
 from lapbench.data.boxes import present
 from lapbench.report.charts import MOST_INSTRUMENTS
 from lapbench.report.cohort import instrument_names
-from lapbench.report.glossary import LEFT_OUT, SOMEONE_ELSES
-from lapbench.report.page import ReportSection, Timeline
-from lapbench.report.table import ReportTable
+from lapbench.report.glossary import LEFT_OUT, SOMEONE_ELSES, UNSEEN
+from lapbench.report.page import ReportSection, Timeline, table_csv
 from lapbench.report.text import counted
 
 # An instrument that was seen for less would have a lane with nothing to see in it.
@@ -33,14 +32,24 @@ def left_out_reasons(frames: pd.DataFrame) -> pd.Series:
     return frames["status"].map(LEFT_OUT).where(frames["own"], SOMEONE_ELSES)
 
 
+def _unseen_spans(frames: pd.DataFrame, step_s: float) -> pd.DataFrame:
+    """The time that no frame lasts through. Within a run a frame lasts until the next, and that time counts."""
+    ends_s = frames["time_s"] + frames["lasts_s"]
+    unseen = pd.DataFrame({"start_s": ends_s.shift(fill_value=0.0), "end_s": frames["time_s"]})
+    return unseen[unseen["end_s"] - unseen["start_s"] > step_s]
+
+
+def unseen_time_s(frames: pd.DataFrame, step_s: float) -> float:
+    """The time before the last frame that was not looked at, as where it was excluded before the analysis."""
+    unseen = _unseen_spans(frames, step_s)
+    return float((unseen["end_s"] - unseen["start_s"]).sum())
+
+
 def left_out_spans(frames: pd.DataFrame, step_s: float) -> pd.DataFrame:
     """`lane, start_s, end_s` of all time that does not count. The lane is the reason."""
-    times_s = frames["time_s"]
     reasons = left_out_reasons(frames)
-    looked = spans(times_s, step_s, closed_s=3 * step_s)
-    unseen = pd.DataFrame({"start_s": looked["end_s"].shift(fill_value=0.0), "end_s": looked["start_s"]})
-    lanes = [spans(rows, step_s).assign(lane=reason) for reason, rows in times_s.groupby(reasons)]
-    lanes.append(unseen[unseen["end_s"] - unseen["start_s"] > step_s].assign(lane="not looked at"))
+    lanes = [spans(rows, step_s).assign(lane=reason) for reason, rows in frames["time_s"].groupby(reasons)]
+    lanes.append(_unseen_spans(frames, step_s).assign(lane=UNSEEN))
     return pd.concat([lane for lane in lanes if len(lane)] or lanes, ignore_index=True)
 
 
@@ -59,7 +68,7 @@ def timeline_section(
     video: str | None,
     synthetic: bool,
 ) -> ReportSection:
-    """`frames` has `time_s, phase, own, status`. `idle` has the `track` and `time_s` of each sample of a still tip."""
+    """`frames` has `time_s, lasts_s, phase, own, status`. `idle` has the `track` and `time_s` of each still sample."""
     end_s = float(frames["time_s"].max()) + step_s
     closed_s = end_s / 1000
     names = track_names(tracks)
@@ -86,6 +95,7 @@ def timeline_section(
     undrawn = len(names) - rows["track"].nunique()
     if undrawn:
         text += f" Too brief for a lane: {counted(undrawn, 'track')}."
-    note = "An instrument's gaps of under a thousandth of the video are closed."
-    table = ReportTable("timeline", "Timeline", drawn, {"start_s": ".1f", "end_s": ".1f"}, note, folded=True)
-    return ReportSection("Timeline", text, [table], timeline=Timeline(drawn, end_s, video), synthetic=synthetic)
+    text += " Gaps of under a thousandth of the video are closed."
+    # As a table of the page, an hour's spans would be printed on dozens of sheets.
+    files = {"tables/timeline.csv": table_csv(drawn, synthetic)}
+    return ReportSection("Timeline", text, timeline=Timeline(drawn, end_s, video), synthetic=synthetic, files=files)

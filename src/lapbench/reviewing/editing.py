@@ -17,7 +17,7 @@ from lapbench.core.files import digest
 from lapbench.data.boxes import BOX, present
 from lapbench.report.case import coverage_text, metric_cards
 from lapbench.report.overlay import TRACK_COLOURS, tip_places
-from lapbench.report.timeline import left_out_spans, spans, track_names
+from lapbench.report.timeline import left_out_spans, spans, track_names, unseen_time_s
 from lapbench.report.trust import why_not_trusted
 from lapbench.reviewing.folder import FolderCase
 
@@ -164,7 +164,7 @@ class TrackEditor:
             left_out={reason: _pairs(rows) for reason, rows in left_out_spans(frames, step_s).groupby("lane")},
             moments=[moment._asdict() for moment in moments],
             distrust=why_not_trusted(apms, self._trust, doubts.share),
-            coverage=coverage_text(apms),
+            coverage=coverage_text(apms, unseen_time_s(frames, step_s)),
             figures=[(card.label, f"{card.value} {card.unit}".strip()) for card in cards],
             corrections=[
                 each.sentence() + (" (not applied: there is no such track now)" if each in corrected.unmatched else "")
