@@ -15,6 +15,7 @@ from lapbench.core.params import load_yaml
 from lapbench.core.version import __version__
 from lapbench.report import charts, figures
 from lapbench.report.cohort import cohort_section
+from lapbench.report.latex import to_latex
 from lapbench.report.methods import methods_section
 from lapbench.report.page import TEMPLATES, ReportSection, ReportTable, with_interval, write_page
 from lapbench.report.provenance import Provenance, commit_of, flat_settings
@@ -65,6 +66,21 @@ def test_tables_figures_and_methods_compile_into_a_paper(params, tmp_path):
     text = text_of(tmp_path / "paper.pdf")
     assert all(words in text for words in (r"\input{x}", "[1] 50% & $5 #", "−0.268", "−0.500 to 0.100", "100% sure"))
     assert re.search(r"case.59", text) and "Each case (synthetic)" in text
+
+
+@needs_latex
+def test_three_scales_side_by_side_are_legible_on_one_page_of_an_article(tmp_path):
+    scores = [f"{scale}: {score}" for scale in "ABC" for score in ("Top-1", "F1", "QWK", "meanES")]
+    cells = {key: value for score in scores for key, value in with_interval(score, 0.53, [-0.12, 0.67]).items()}
+    rows = pd.DataFrame({"Method": f"Control: linear, mean feature {number}", **cells} for number in range(17))
+    table = ReportTable("scales", "By scale", rows, dict.fromkeys(scores, ".2f"), grouped=True)
+    paper = r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}\begin{document}"
+    (tmp_path / "paper.tex").write_text(paper + to_latex(table, True) + r"\end{document}")
+    said = subprocess.check_output(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, text=True)
+    assert "(1 page" in said and "too large" not in said
+    words = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "paper.pdf", "-"], text=True)
+    ends_pt = np.array(re.findall(r'xMin="(\S+)" \S+ xMax="(\S+)" \S+>0.53<', words), float)
+    assert len(ends_pt) == 17 * 12 and np.diff(ends_pt).min() / 1.78 > 6  # Three digits and a point are 1.78 em wide.
 
 
 @needs_latex

@@ -13,6 +13,8 @@ LINES_ON_A_PAGE = 44
 CHARACTERS_ON_A_LINE = 80
 # A wider table would be illegible if it were shrunk to fit.
 SHRUNK_CHARACTERS = 150
+# In a wider one, each end of an interval gets a line of its own, so that the table is shrunk less.
+ROOMY_CHARACTERS = 110
 HEADING_CHARACTERS = 12
 
 _ESCAPES = str.maketrans(
@@ -40,10 +42,13 @@ def _wrapped(text: str, characters: int) -> list[str]:
     return [escape(line) for line in textwrap.wrap(text, characters, break_long_words=False, break_on_hyphens=False)]
 
 
-def _cell(cell: Cell, is_number: bool, characters: int) -> str:
+def _cell(cell: Cell, is_number: bool, characters: int, is_tight: bool) -> str:
     if not is_number:
         return _stacked(_wrapped(cell.value, characters), "l", "t")
     value, interval = (escape(text.replace("-", "−")) for text in cell)
+    if is_tight and interval:
+        low, high = interval.split(" to ")
+        interval = _stacked([f"{low} to", high], "r", "t")
     return _stacked([value, rf"{{\scriptsize {interval}}}"] if interval else [value], "r", "t")
 
 
@@ -72,21 +77,21 @@ def _head(table: ReportTable, columns: Sequence[int]) -> list[str]:
     return [*lines, _line(headings), r"\midrule"]
 
 
-def _body(table: ReportTable, columns: Sequence[int], characters: int) -> list[str]:
-    rows = [_line([_cell(row[at], table.is_number(at), characters) for at in columns]) for row in table.cells]
+def _body(table: ReportTable, columns: Sequence[int], characters: int, is_tight: bool = False) -> list[str]:
+    rows = [_line([_cell(row[at], table.is_number(at), characters, is_tight) for at in columns]) for row in table.cells]
     return [*rows, r"\bottomrule"]
 
 
-def _floating(table: ReportTable, caption: str) -> list[str]:
+def _floating(table: ReportTable, caption: str, is_tight: bool) -> list[str]:
     """On one page, shrunk if it is wider than the text."""
     columns = range(len(table.columns))
     return [
-        r"\begin{table}\centering\small",
+        r"\begin{table}\centering\small\setlength{\tabcolsep}{3pt}",
         caption,
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join(_alignment(table, columns))}}}",
         *_head(table, columns),
-        *_body(table, columns, 2 * WRAPPED_CHARACTERS),
+        *_body(table, columns, WRAPPED_CHARACTERS if is_tight else 2 * WRAPPED_CHARACTERS, is_tight),
         r"\end{tabular}}",
         rf"\par\smallskip{{\footnotesize {escape(table.note)}\par}}",
         r"\end{table}",
@@ -110,7 +115,9 @@ def to_latex(table: ReportTable, synthetic: bool) -> str:
     """A booktabs table with its caption and note, labelled `tab:NAME`."""
     label = re.sub(r"[^A-Za-z0-9_]", "-", table.name)
     caption = rf"\caption{{{escape(labelled(table.title, synthetic))}}}\label{{tab:{label}}}"
-    height = sum(2 if any(cell.interval for cell in row) else 1 for row in table.cells)
+    with_interval = sum(any(cell.interval for cell in row) for row in table.cells)
+    is_tight = with_interval > 0 and len(table.blocks(ROOMY_CHARACTERS)) > 1
+    height = len(table.cells) + with_interval * (1.5 if is_tight else 1)
     is_too_wide = not table.grouped and len(table.blocks(SHRUNK_CHARACTERS)) > 1
-    lines = _long(table, caption) if height > LINES_ON_A_PAGE or is_too_wide else _floating(table, caption)
+    lines = _long(table, caption) if height > LINES_ON_A_PAGE or is_too_wide else _floating(table, caption, is_tight)
     return "\n".join([r"% Needs \usepackage{booktabs,graphicx,longtable}", *lines]) + "\n"
