@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lapbench.core.version import __version__
 from lapbench.report import charts, trainees
 from lapbench.report.case import coverage_text, overview_section, standing
 from lapbench.report.cohort import cohort_section, skill_section
 from lapbench.report.glossary import CORRECTED
+from lapbench.report.grades import answer_section, watch_page
 from lapbench.report.overlay import drawn_frames
 from lapbench.report.page import ReportSection, ReportTable, write_page
+from lapbench.report.provenance import Provenance
 from lapbench.report.text import formatted
 from lapbench.report.timeline import timeline_section
 from lapbench.video.frames import Frame
@@ -106,6 +109,19 @@ def test_the_times_on_a_page_add_up_to_the_video_and_its_spans_are_a_file(tmp_pa
     assert f"The time that counts is {words}" in page
     assert 'href="tables/timeline.csv"' in page and "start_s" not in page
     assert pd.read_csv(out / "a/tables/timeline.csv")["end_s"].tolist() == pytest.approx(ends_s)
+
+
+def test_a_grade_opens_with_its_last_answer():
+    answers = pd.DataFrame({"time_s": [60, 120], "grade": [1, 3], "p_1": [0.9, 0.35], "p_3": [0.1, 0.65]})
+    section = answer_section("parkland", "evidence", "frames", None, answers.assign(moments_s=[[], []]), True)
+    assert section.text.startswith("At 2:00, the likeliest answer is grade 3, with probability 65%.")
+
+
+def test_the_page_of_watch_names_its_case_as_text_and_says_what_made_it():
+    line = {"case": "<b>", "scale": "nassar", "time_s": 60, "grade": 2, "p_2": 0.7, "synthetic": False}
+    page = watch_page([line], {"nassar": None}, True, Provenance(models=["evidence.pt"], settings={"model.k": "3"}))
+    assert "&lt;b&gt; so far" in page and "A scale of how difficult" in page
+    assert all(words in page for words in (f"lapbench {__version__}", "evidence.pt", "model.k: 3"))
 
 
 def test_the_overlay_draws_the_tip_and_says_when_time_is_left_out():

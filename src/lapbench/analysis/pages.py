@@ -176,7 +176,7 @@ def _cohort_sections(
     if last_answers:
         from lapbench.report.grades import last_answers_section  # It imports matplotlib, which is slow.
 
-        sections.append(last_answers_section(last_answers))
+        sections.append(last_answers_section(last_answers, links))
     return sections
 
 

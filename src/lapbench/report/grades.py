@@ -2,16 +2,16 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lapbench.report import grade_figures
 from lapbench.report.difficulty import diagnostics, differences_table
 from lapbench.report.grade_names import FORMATS, SCORES_NOTE, Outcome, grade_name, label, scale_title, score_row
-from lapbench.report.page import ReportSection, ReportTable, clock
+from lapbench.report.page import ReportSection, ReportTable, clock, templates
+from lapbench.report.provenance import Provenance, running_code
+from lapbench.report.terms import first_uses
 
 
 def answer_section(
@@ -36,7 +36,12 @@ def answer_section(
     if answers["moments_s"].map(len).any():
         rows["Moments behind it"] = [", ".join(map(clock, times)) for times in answers["moments_s"]]
     title = scale_title(scale) if outcome else f"{scale_title(scale)} grade"
-    text = f"{label(method)}, from the {inputs} up to each moment. It can name only the grades it was trained on."
+    last = grades.index(answers["grade"].iloc[-1])
+    text = (
+        f"At {rows['Seen up to'].iloc[-1]}, the likeliest answer is {names[last]}, with probability "
+        f"{probabilities[-1, last]:.0%}.\n\n"
+        f"{label(method)}, from the {inputs} up to each moment. It can name only the grades it was trained on."
+    )
     picture = grade_figures.answer(f"grade_{scale}", title, names, probabilities, answers["time_s"], synthetic)
     return ReportSection(title, text, [ReportTable(f"grade_{scale}", title, rows, formats)], [picture], synthetic)
 
@@ -56,8 +61,8 @@ def file_section(scale: str, scores: Mapping[str, Any], synthetic: bool) -> Repo
     return ReportSection(title, f"Means over {scores['runs']} runs.", [*tables, windows], pictures, synthetic)
 
 
-def last_answers_section(answers: Sequence[Mapping[str, Any]]) -> ReportSection:
-    """Each case's last answer on each scale."""
+def last_answers_section(answers: Sequence[Mapping[str, Any]], links: Mapping[str, str]) -> ReportSection:
+    """Each case's last answer on each scale. `links` lead to the cases' pages."""
     rows = pd.DataFrame(
         {
             "Case": each["case"],
@@ -68,12 +73,19 @@ def last_answers_section(answers: Sequence[Mapping[str, Any]]) -> ReportSection:
         }
         for each in answers
     )
-    table = ReportTable("grades", "The grade at the last window", rows, {"Probability": ".2f"})
-    text = "Each case's page has its grade minute by minute."
+    table = ReportTable(
+        "grades", "The grade at the last window", rows, {"Probability": ".2f"}, links=links, sortable=True
+    )
+    text = "Each case's page has its grade after every window."
     return ReportSection("Difficulty", text, [table], synthetic=any(each["synthetic"] for each in answers))
 
 
-def watch_page(lines: Sequence[Mapping[str, Any]], outcomes: Mapping[str, Outcome], going_on: bool) -> str:
+def watch_page(
+    lines: Sequence[Mapping[str, Any]],
+    outcomes: Mapping[str, Outcome],
+    going_on: bool,
+    provenance: Provenance | None = None,
+) -> str:
     """The HTML for the lines that `watch` has given so far. While it is going on, the page reloads itself."""
     scales: dict[str, list[dict[str, str]]] = {}
     for line in lines:
@@ -84,7 +96,14 @@ def watch_page(lines: Sequence[Mapping[str, Any]], outcomes: Mapping[str, Outcom
         probability = line[f"p_{line['grade']}"]
         row = {"seen": clock(line["time_s"]), "answer": answer, "probability": f"{probability:.0%}"}
         scales.setdefault(scale_title(line["scale"]), []).insert(0, row)
-    templates = FileSystemLoader(Path(__file__).parent / "templates")
-    template = Environment(loader=templates, autoescape=True, undefined=StrictUndefined).get_template("watch.html")
-    synthetic = any(line["synthetic"] for line in lines)
-    return template.render(scales=scales, going_on=going_on, synthetic=synthetic, updated=time.strftime("%H:%M:%S"))
+    template = templates().get_template("watch.html")
+    return template.render(
+        case=lines[0]["case"] if lines else None,
+        scales=scales,
+        terms=first_uses([" ".join(scales)])[0],
+        going_on=going_on,
+        synthetic=any(line["synthetic"] for line in lines),
+        updated=time.strftime("%H:%M:%S"),
+        code=running_code(),
+        provenance=provenance,
+    )

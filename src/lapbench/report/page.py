@@ -140,7 +140,8 @@ def _anchors(sections: Sequence[ReportSection]) -> list[str]:
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
+    """The pages' templates, which escape all that they are given."""
     environment = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
     environment.filters["with_code"] = _with_code
     script = read_text(TEMPLATES / "page.js")  # The only script that the page's policy lets run.
@@ -172,7 +173,7 @@ def write_page(
     """
     summary_terms, *section_terms = first_uses([" ".join(summary), *(section.wording for section in sections)])
     html = (
-        _templates()
+        templates()
         .get_template("page.html")
         .render(
             title=title,

@@ -18,7 +18,7 @@ TERMS = {
     "Brier": "The mean squared gap between a probability and what happened. Lower is better.",
     "Kappa": "Agreement beyond chance, counting every disagreement alike. 0 is chance, and 1 is perfect.",
     "τ": "The confidence that an answer needs to count in meanES.",
-    "control": "A method that uses little or nothing of the video. A real method has to beat it.",
+    "control": "A method that is simple on purpose, or that sees no video. A real method has to beat it.",
     "95% interval": "The range in which the true score is likely to lie, given so few cases.",
     "window": "A step of watching. The method answers again after each one.",
     "cross-validation": "The cases take turns to be the test cases, so that every one is tested.",
