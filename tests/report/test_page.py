@@ -119,7 +119,9 @@ def test_a_grade_opens_with_its_last_answer():
 
 def test_the_page_of_watch_names_its_case_as_text_and_says_what_made_it():
     line = {"case": "<b>", "scale": "nassar", "time_s": 60, "grade": 2, "p_2": 0.7, "synthetic": False}
-    page = watch_page([line], {"nassar": None}, True, Provenance(models=["evidence.pt"], settings={"model.k": "3"}))
+    provenance = Provenance(models=["evidence.pt"], settings={"model.k": "3"})
+    page = watch_page([line, line | {"scale": "sugrue"}], {"nassar": None, "sugrue": None}, True, provenance)
+    assert page.index("Sugrue:</b> Grade 2, with probability 70%") < page.index("<table>")
     assert "&lt;b&gt; so far" in page and "A scale of how difficult" in page
     assert all(words in page for words in (f"lapbench {__version__}", "evidence.pt", "model.k: 3"))
 
