@@ -111,6 +111,16 @@ def test_the_times_on_a_page_add_up_to_the_video_and_its_spans_are_a_file(tmp_pa
     assert pd.read_csv(out / "a/tables/timeline.csv")["end_s"].tolist() == pytest.approx(ends_s)
 
 
+def test_an_hour_of_brief_rests_is_not_drawn_as_idle():
+    times_s = np.arange(36_000) / 10
+    frames = pd.DataFrame({"frame": range(36_000), "time_s": times_s, "lasts_s": 0.1, "phase": None, "own": True})
+    is_still = (times_s % 2 < 0.25) | ((times_s >= 600) & (times_s < 900))
+    idle = pd.DataFrame({"track": 1, "time_s": times_s[is_still]})
+    tracks = box_table(times_s, ("hook", 1, 100 + 0 * times_s, 100))
+    drawn = timeline_section(tracks, frames.assign(status="inside"), idle, 0.1, None, True).timeline.spans
+    np.testing.assert_allclose(drawn.loc[drawn["kind"] == "idle", ["start_s", "end_s"]], [[600, 900]], atol=4)
+
+
 def test_a_grade_opens_with_its_last_answer():
     answers = pd.DataFrame({"time_s": [60, 120], "grade": [1, 3], "p_1": [0.9, 0.35], "p_3": [0.1, 0.65]})
     section = answer_section("parkland", "evidence", "frames", None, answers.assign(moments_s=[[], []]), True)

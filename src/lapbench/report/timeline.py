@@ -84,7 +84,9 @@ def timeline_section(
         parts.append(spans(seen["time_s"], step_s, closed_s).assign(lane=lane, kind="in view"))
         if idle is not None:
             still_s = idle.loc[idle["track"].isin(seen["track"]), "time_s"]
-            parts.append(spans(still_s, step_s, closed_s).assign(lane=lane, kind="idle"))
+            # In a long video, closing the gaps between brief rests would paint a busy instrument as idle.
+            is_mostly_still = still_s.groupby(still_s // closed_s).transform("size") * step_s >= closed_s / 2
+            parts.append(spans(still_s[is_mostly_still], step_s, closed_s).assign(lane=lane, kind="idle"))
     left_out = left_out_spans(frames, step_s)
     parts.append(left_out.assign(lane="Left out: " + left_out["lane"].astype(str), kind="left out"))
     drawn = pd.concat([part for part in parts if len(part)] or parts)[COLUMNS]
@@ -95,7 +97,7 @@ def timeline_section(
     undrawn = len(names) - rows["track"].nunique()
     if undrawn:
         text += f" Too brief for a lane: {counted(undrawn, 'track')}."
-    text += " Gaps of under a thousandth of the video are closed."
+    text += " What lasts less than a thousandth of the video may not show."
     # As a table of the page, an hour's spans would be printed on dozens of sheets.
     files = {"tables/timeline.csv": table_csv(drawn, synthetic)}
     return ReportSection("Timeline", text, timeline=Timeline(drawn, end_s, video), synthetic=synthetic, files=files)

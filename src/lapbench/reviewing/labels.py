@@ -10,6 +10,7 @@ from lapbench.core.outputs import check_output_file, output_file
 from lapbench.core.progress import progress, say
 from lapbench.data.boxes import present, write_boxes
 from lapbench.data.tables import to_csv
+from lapbench.report.text import counted
 from lapbench.reviewing.excerpts import Excerpts
 from lapbench.reviewing.folder import cases_in
 from lapbench.reviewing.marks import FILE, labels_of, marks_in
@@ -76,7 +77,8 @@ def write_labels(folder: Path, out: Path, video: Path | None) -> pd.DataFrame:
             link.symlink_to(file)
 
     marked_frames = len({(mark.case, mark.frame) for mark in marks})
-    say(f"{marked_frames} marked frames gave {len(labels.drop_duplicates(['case', 'frame']))} labelled frames.")
+    labelled_frames = len(labels.drop_duplicates(["case", "frame"]))
+    say(f"{counted(marked_frames, 'marked frame')} gave {counted(labelled_frames, 'labelled frame')}.")
     if len(marked) < FEWEST_CASES:
         say(f"Mark {FEWEST_CASES} videos or more before you train: training, validation and test each need one.")
     tools = ", ".join(sorted(present(labels)["tool"].unique()))
