@@ -58,7 +58,7 @@ def test_the_threshold_is_that_of_the_best_f1():
         [[0, 0, 10, 10, 0.09, 0], [1, 0, 10, 10, 0.05, 0], [20, 0, 30, 10, 0.04, 0], [40, 0, 50, 10, 0.01, 0]]
     )
     point = Validation([truth], [found], Overlap()).operating_point()
-    assert (point.raw_threshold, point.precision, point.recall) == pytest.approx((0.02, 2 / 3, 2 / 3))
+    assert (point.raw_threshold, point.precision, point.recall) == pytest.approx((0.025, 2 / 3, 2 / 3))
 
 
 @pytest.fixture(scope="module")

@@ -77,7 +77,10 @@ class Validation:
         return (score_boxes(_table(self.truth), _table(self.found))["map50"] or 0.0) if self.truth else 0.0
 
     def operating_point(self) -> OperatingPoint | None:
-        """The threshold with the best F1, halfway to the next score. None if no box is right at any threshold."""
+        """The threshold with the best F1, halfway to the next score. None if no box is right at any threshold.
+
+        With few validation cases the two scores lie far apart, and an unknown instrument scores between them.
+        """
         hits = np.concatenate([[], *map(_hits, self.truth, self.found)])
         if not hits.any():
             return None
@@ -89,7 +92,7 @@ class Validation:
         best = int(np.argmax(right / (kept + true_count)))
         around = np.append(scores[order], LOWEST_SCORE)[best : best + 2]
         return OperatingPoint(
-            raw_threshold=float(np.sqrt(around.prod())),
+            raw_threshold=float(around.mean()),
             precision=float(right[best] / kept[best]),
             recall=float(right[best] / true_count),
         )
