@@ -48,7 +48,7 @@ def _cell(cell: Cell, is_number: bool, characters: int, is_tight: bool) -> str:
     value, interval = (escape(text.replace("-", "−")) for text in cell)
     if is_tight and interval:
         low, high = interval.split(" to ")
-        interval = _stacked([f"{low} to", high], "r", "t")
+        interval = _stacked([f"({low},", f"{high})"], "r", "t")
     return _stacked([value, rf"{{\scriptsize {interval}}}"] if interval else [value], "r", "t")
 
 
@@ -79,6 +79,8 @@ def _head(table: ReportTable, columns: Sequence[int]) -> list[str]:
 
 def _body(table: ReportTable, columns: Sequence[int], characters: int, is_tight: bool = False) -> list[str]:
     rows = [_line([_cell(row[at], table.is_number(at), characters, is_tight) for at in columns]) for row in table.cells]
+    if is_tight:
+        rows = [row + r"\addlinespace[2pt]" for row in rows]
     return [*rows, r"\bottomrule"]
 
 
