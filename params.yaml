@@ -246,7 +246,7 @@ status:                       # when a picture shows nothing to measure; shares 
 follow:                       # from frame to frame, between detections; px are of a picture 240 lines high
   fps: 30                     # at most; higher keeps quicker motion, and is slower
   max_step_s: 0.26            # pixels are not compared across a longer step
-  coast_s: 1.5                # an instrument that is not detected is followed on for this long
+  coast_s: 2.1                # an instrument that is not detected is followed on for this long
   box_score: 0.2              # a box with no mask is followed from this score up; higher follows fewer
   unmasked_score: 0.45        # mean score at which boxes are believed against the mask; higher drops more
   name_score: 0.15            # mean score that names an instrument of the mask; higher leaves more `unknown`
@@ -255,9 +255,12 @@ follow:                       # from frame to frame, between detections; px are 
   barless_tools: [specimen_bag]   # these have no shaft, and are followed by their boxes
   anchor_s: 0.4               # a tip's place averages its sightings over this long; higher is steadier, and drifts more
   stray_px: 10                # steps that miss the next sighting by more are not believed
+  sighting_sd_px: 10          # error of the way between two sightings; lower corrects doubtful steps more
+  leaving_s: 0.25             # lost on its way out, this near the rim, a tip goes on as it went; higher guesses more
   least_explained: 0.2        # share of a box's motion that its pixels must explain, or the box's centre is used
   shaft:
     least_area_px: 80         # a smaller region of the mask is no instrument
+    gap_px: 12                # narrower gaps, as between open jaws, do not part a region; higher joins neighbours
     head_widths: 1.5          # the working end is this many shaft widths long; higher measures fewer shafts
     least_shaft_widths: 0.4   # this much shaft must show behind it; higher measures fewer, more surely
     least_taper: 0.5          # width at the tip over width in view; a bar that narrows more is no shaft
@@ -265,12 +268,20 @@ follow:                       # from frame to frame, between detections; px are 
   align:
     points: 200               # on each instrument; more is steadier and slower
     reach_px: 100             # they lie this near the tip
-    inset_px: 1               # and this far inside the mask; higher takes in less tissue, and fewer edges
-    iterations: 5             # of each alignment; more is more exact and slower
+    focus_px: 80              # and half as densely this far from it; lower suits a shaft that is nearer the camera than its tip
+    inset_px: 1               # the edge of a mask reaches this far into it
+    edge_weight: 0.1          # of a point at that edge, against one inside; higher takes in more tissue
+    iterations: 10            # of each alignment; more is more exact and slower
     outlier_factor: 10        # a point with this many times the usual squared error counts half; higher drops fewer
     search_px: 12             # about the last step; higher finds sharper starts, and is slower
-    turn_sd: 0.05             # usual turn (radians) and zoom in a frame; higher follows them more freely
-    least_match: 0.3          # share of contrast that must match; higher gives up sooner
+    zoom_sd: 0.03             # usual change of size in a frame; higher follows it more freely, and slides along a shaft
+    turn_sd: 0.02             # usual turn in a frame, in radians
+    least_match: 0.2          # share of contrast that must match; higher gives up sooner
+  echo:                       # two tracklets that move as one are one instrument
+    near_px: 60               # the tip of one is this near the other; 0 merges none
+    most_apart: 0.8           # their steps differ by at most this share of their length; higher merges more
+    most_turn_deg: 45         # shafts that differ by more must agree twice as well,
+    least_travel_px: 12       # and over this far
   camera:
     cell_px: 28               # one point of tissue in each; higher is faster and noisier
     renew_s: 0.3              # the points are picked again this often

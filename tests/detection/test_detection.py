@@ -108,8 +108,8 @@ def test_analyze_on_the_real_clip_agrees_with_the_single_commands(real_data, cli
     stored = json.loads((tmp_path / "out/cholecystectomy/apm.json").read_text())["cholecystectomy"]
     again = lapbench.apm("out/cholecystectomy/tracks.csv", video=clip)["cholecystectomy"]
     assert stored["pixel"] == pytest.approx(again["pixel"], rel=0.01) and stored["engine"].startswith("OpenVINO")
-    for name, tolerance in {"path_length": 0.03, "velocity": 0.03, "working_area": 0.12}.items():
-        assert stored["corrected"][name] == pytest.approx(again["corrected"][name], rel=tolerance)
+    for name in ("path_length", "velocity", "working_area"):
+        assert stored["corrected"][name] == pytest.approx(again["corrected"][name], rel=0.03)
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not weights"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from benchmarks.coverage import NOISES, SHARES, World, coverage
+from benchmarks.interval_coverage import NOISES, SHARES, World, coverage
 from lapbench.difficulty.intervals import intervals
 from lapbench.difficulty.predictions import Predictions
 from lapbench.difficulty.summary import contrast

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.known_paths import errors, materials
 from lapbench.analysis.instruments import FollowSettings, follow_table, follow_video
 from lapbench.core.opencv import cv2
-from lapbench.data.boxes import BOX, COLUMNS, present, read_boxes, write_boxes
+from lapbench.data.boxes import BOX, COLUMNS, looked_at, present, read_boxes, with_empty_frames, write_boxes
 from lapbench.detection.detector import Detector
 from lapbench.detection.layout import Prediction
 from lapbench.detection.settings import DetectParams
@@ -21,7 +21,7 @@ from lapbench.tracking.registry import make_tracker, read_settings
 from lapbench.tracking.spreading import spread
 from lapbench.video.recordings import Recording
 
-DETECT = DetectParams(fps=3, imgsz=None, conf=0.03, iou=0.5)
+DETECT = DetectParams(fps=2, imgsz=None, conf=0.03, iou=0.5)
 BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
 
 
@@ -97,7 +97,15 @@ def test_drawn_instruments(film, analyse, scenario):
     found = errors(video, apms, tracks)
     assert_near(found)
     assert found["idf1"] > 0.95
-    assert (apms["fps"], apms["followed_fps"]) == pytest.approx((3, 25), rel=0.02)
+    assert (apms["fps"], apms["followed_fps"]) == pytest.approx((2, 25), rel=0.02)
+
+
+def test_two_like_instruments_that_cross_leave_and_return_keep_their_paths_and_identities(analyse, tmp_path):
+    video = KnownPaths(BY_NAME["crossing"], *drawn_materials(), seed=7, size=(426, 240))
+    tracks, apms = analyse(video, Recording(video.write(tmp_path / "op.mp4")))
+    found = errors(video, apms, tracks)
+    assert_near(found)
+    assert found["idf1"] > 0.95 and present(tracks)["track"].nunique() == 2
 
 
 def test_real_instruments(real_data, params, film, analyse):
@@ -137,7 +145,7 @@ def test_its_own_table_gives_the_same_figures_again(film, analyse, params, tmp_p
     followed = follow_table(read_boxes(tmp_path / "tracks.csv"), recording, FollowSettings.read(params))
     again = measure(followed.tracks, params.read("motion", MotionParams), followed.scene).apms
     assert again["corrected"]["total_path"] == pytest.approx(apms["corrected"]["total_path"], rel=0.01)
-    assert again["pixel"] == pytest.approx(apms["pixel"], rel=0.01) and again["fps"] == pytest.approx(3, rel=0.02)
+    assert again["pixel"] == pytest.approx(apms["pixel"], rel=0.01) and again["fps"] == pytest.approx(2, rel=0.02)
 
 
 def test_jittering_boxes_get_their_motion_from_the_pixels_in_them(film, analyse, params):
@@ -150,6 +158,19 @@ def test_jittering_boxes_get_their_motion_from_the_pixels_in_them(film, analyse,
     as_far_as_the_table = copy(video)
     as_far_as_the_table.time_s = video.time_s[: boxes["frame"].max() + 1]
     assert errors(as_far_as_the_table, apms)["velocity"] == pytest.approx(0, abs=0.05)
+
+
+def test_a_table_that_has_lost_its_first_and_last_boxes_keeps_its_path(film, analyse, params):
+    video, recording = film("strokes")
+    tracks = present(analyse(video, recording)[0])
+    boxes = tracks.loc[tracks["detected"], [*COLUMNS, "track"]]
+
+    def path(rows):
+        followed = follow_table(with_empty_frames(rows, looked_at(boxes)), recording, FollowSettings.read(params))
+        apms = measure(followed.tracks, params.read("motion", MotionParams), followed.scene).apms
+        return apms["corrected"]["total_path"]
+
+    assert path(boxes[3:-3]) == pytest.approx(path(boxes), rel=0.03)
 
 
 def test_a_mark_is_spread_along_the_true_path(film, params):

@@ -68,3 +68,19 @@ def test_one_region_of_two_instruments_is_parted(shapes, bars):
 
 def test_a_bar_across_the_whole_view_is_one_instrument(shapes):
     assert len(shapes(((80, 5, 70), (-100, 0, 36)))) == 1
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_bar_that_lies_along_the_rim_has_its_tip_at_the_inner_end(shapes, side):
+    tip_mm = (0, 31, 70)
+    (shape,) = shapes((tip_mm, (side * 80, 17, 40)))
+    assert abs(shape.tip - in_picture(tip_mm)) < 15 and side * shape.direction.real > 0.9
+
+
+def test_a_bar_that_a_glint_cuts_in_two_keeps_its_tip(params):
+    tip_mm = (0, 0, 70)
+    logits = shaft(tip_mm, (100, 0, 36)).astype(np.float32)
+    logits[:, 250:256] = -1
+    inner = cv2.erode(LIT, np.ones((15, 15), np.uint8))
+    (shape,) = find_shapes(logits, LIT, inner, params.read("follow.shaft", ShaftParams))
+    assert abs(shape.tip - in_picture(tip_mm)) < 5

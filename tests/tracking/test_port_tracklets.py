@@ -7,6 +7,7 @@ import pytest
 from lapbench.data.boxes import looked_at, present
 from lapbench.study.workspace import Workspace
 from lapbench.tracking.linking import link
+from lapbench.tracking.pieces import MOST_HANDOVER
 from tests.builders import box_table
 
 T = np.arange(300) / 2.5
@@ -21,10 +22,14 @@ def tracklet(number, tool, port, start_s, end_s, score=0.9):
     return rows.assign(tracklet=number, shaft_deg=shaft_deg, score=score)
 
 
+def kept_boxes(*tracklets):
+    table = looked_at(box_table(T, ("hook", 1, T, T))).merge(pd.concat(tracklets), how="left")
+    return present(link(table, Workspace.open(None).tracker("ports"), {}))
+
+
 def linked(*tracklets):
     """The tool and the three identities of each tracklet that is kept."""
-    table = looked_at(box_table(T, ("hook", 1, T, T))).merge(pd.concat(tracklets), how="left")
-    boxes = present(link(table, Workspace.open(None).tracker("ports"), {}))
+    boxes = kept_boxes(*tracklets)
     by_tracklet = boxes.groupby("tracklet")[["tool", "track", "track_in_body", "track_in_view"]]
     assert (by_tracklet.nunique() == 1).all(axis=None) and not boxes.duplicated(["frame", "track"]).any()
     return by_tracklet.first()
@@ -53,6 +58,11 @@ def test_tracklets_that_overlap_in_time_are_different_instruments():
     bridged = tracklet(1, "hook", RIGHT, 0, 60).query("time_s < 20 or time_s > 30")
     tracks = linked(bridged, tracklet(2, "hook", RIGHT, 22, 28))
     assert tracks["tool"].tolist() == ["hook", "unknown"] and tracks["track"].nunique() == 2
+
+
+def test_a_tracklet_that_takes_over_from_another_keeps_the_name_though_they_overlap_briefly():
+    tracks = linked(tracklet(1, "hook", RIGHT, 0, 60), tracklet(2, "hook", RIGHT, 59.3, 80))
+    assert tracks["tool"].tolist() == ["hook", "hook"] and tracks["track"].nunique() == 1
 
 
 def test_an_unnamed_instrument_joins_the_tool_of_its_port_that_was_seen_nearest_in_time():
@@ -92,7 +102,9 @@ def test_any_jumble_of_tracklets_gets_consistent_identities(seed):
         tracklets.append(rows.sample(frac=0.7, random_state=seed))
     tracks = linked(*tracklets)
     assert {rows["tracklet"].iloc[0] for rows in tracklets if rows["tool"].iloc[0] == "unknown"} <= set(tracks.index)
-    spans = pd.concat(tracklets).groupby("tracklet")["time_s"].agg(["min", "max"]).join(tracks, how="inner")
+    kept = kept_boxes(*tracklets).groupby("tracklet")["time_s"]
+    assert (pd.concat(tracklets).groupby("tracklet").size() - kept.size()).max() <= MOST_HANDOVER
+    spans = kept.agg(["min", "max"]).join(tracks, how="inner")
     spans = spans.sort_values("min")
     assert not (spans["min"] <= spans.groupby("track")["max"].shift()).any()
 

@@ -74,16 +74,18 @@ def _named(rows: pd.DataFrame, params: FollowParams, step_s: float) -> pd.DataFr
     return rows[rows["tracklet"].isin(believed.index[believed])]
 
 
+def _step_s(frames: pd.DataFrame) -> float:
+    return float(np.nan_to_num(usual_step_s(frames["time_s"].to_numpy()), nan=1.0))
+
+
 def _frames_of(case: str, scene: Scene, size: tuple[int, int]) -> pd.DataFrame:
     return scene.frames[["frame", "time_s"]].assign(case=case, width=size[0], height=size[1])
 
 
-def _tracks(
-    sighted: pd.DataFrame, observed: Observations, frames: pd.DataFrame, lead_s: float, params: FollowParams
-) -> pd.DataFrame:
+def _tracks(sighted: pd.DataFrame, observed: Observations, frames: pd.DataFrame, params: FollowParams) -> pd.DataFrame:
     """The box table of all `frames`, from the sightings with their identities."""
     scene = observed.scene
-    rows = fill_in(sighted, observed.steps, scene.frames, lead_s, params.anchor_s, params.coast_s)
+    rows = fill_in(sighted, observed.steps, scene.frames, params.anchor_s, params.coast_s)
     rows = rows.merge(scene.frames.drop(columns="time_s"))
     size = tuple(frames[["width", "height"]].iloc[0])
     in_view = rows["detected"] | (scene.view.depth(rows["tip"].to_numpy(), size) > 0)
@@ -116,7 +118,7 @@ def _detect_and_follow(
 ) -> tuple[pd.DataFrame, Observations]:
     """All of the detector's boxes, each with its `row` in its frame, and what following them found."""
     params = settings.follow
-    one_pass = OnePass(recording, params, settings.status)
+    one_pass = OnePass(recording, params, settings.status, lead_s=1 / detect.fps)
     waiting: deque[Shot] = deque()
 
     def sampled_images() -> Iterator[np.ndarray]:
@@ -138,7 +140,7 @@ def _detect_and_follow(
         sightings = find_sightings(
             picture, working, is_barless[boxes[:, 5].astype(int)], prediction.mask_logits, params
         )
-        one_pass.sight(sightings, 1 / detect.fps)
+        one_pass.sight(sightings)
         found.append(np.column_stack([np.full(len(boxes), shot.index), boxes]))
     for shot in waiting:
         one_pass.see(shot)
@@ -162,7 +164,7 @@ def follow_video(
     scene = observed.scene
     frames = _frames_of(case, scene, recording.size())
     sampled = scene.frames["sampled"] & (scene.frames["status"] == Status.INSIDE)
-    step_s = float(np.nan_to_num(usual_step_s(frames.loc[scene.frames["sampled"], "time_s"].to_numpy()), nan=1.0))
+    step_s = _step_s(frames[scene.frames["sampled"]])
     if recording.stills:  # The time between two runs of stills was not seen, and does not count.
         frames["run"] = (frames["time_s"].diff() > 1.5 * step_s).cumsum() + 1
     rows = observed.sightings.merge(boxes, how="left", on=["frame", "row"], suffixes=("_mask", ""))
@@ -179,7 +181,7 @@ def follow_video(
     identities = list(linked.columns.intersection(list(IDENTITIES.values())))
     given = linked.reindex(columns=["frame", "tracklet", "tool", *identities]).astype({"tracklet": int})
     rows = rows.drop(columns=["tool", "case"]).merge(given, how="left", on=["frame", "tracklet"])
-    return Followed(_tracks(rows, observed, frames, step_s, settings.follow), scene)
+    return Followed(_tracks(rows, observed, frames, settings.follow), scene)
 
 
 def _table_frames(recording: Recording, frames: pd.DataFrame) -> Iterator[tuple[Frame, bool]]:
@@ -210,7 +212,7 @@ def follow_table(table: pd.DataFrame, recording: Recording, settings: FollowSett
     listed = looked_at(table)
     case = listed["case"].iloc[0]
     rows = present(table).dropna(subset="track").reset_index(drop=True)
-    one_pass = OnePass(recording, settings.follow, settings.status)
+    one_pass = OnePass(recording, settings.follow, settings.status, lead_s=_step_s(listed))
     has_tips = "tip_x" in rows and rows["tip_x"].notna().all()
     covers = _covers(rows, one_pass) if has_tips else {}
     rows_of = {} if has_tips else rows.groupby("frame").indices
@@ -222,7 +224,7 @@ def follow_table(table: pd.DataFrame, recording: Recording, settings: FollowSett
         hidden = covers.get(shot.index, [])
         if shot.index in rows_of:
             at = rows_of[shot.index]
-            one_pass.sight([from_box(picture, boxes[row], row) for row in at], 0, identities[at].tolist())
+            one_pass.sight([from_box(picture, boxes[row], row) for row in at], identities[at].tolist())
     observed = one_pass.finish(rows)
     scene = _on_the_tables_clock(observed.scene, listed)
     frames = _frames_of(case, scene, one_pass.size)
@@ -235,7 +237,7 @@ def follow_table(table: pd.DataFrame, recording: Recording, settings: FollowSett
     kept = rows.columns.intersection([*BOX, "tool", "score", *IDENTITIES.values()])
     sighted = observed.sightings.drop(columns=BOX).join(rows[kept], on="row").assign(detected=True)
     sighted = sighted.assign(score=sighted.get("score", 1.0))
-    return Followed(_tracks(sighted, Observations(scene, sighted, observed.steps), frames, 0, settings.follow), scene)
+    return Followed(_tracks(sighted, Observations(scene, sighted, observed.steps), frames, settings.follow), scene)
 
 
 def _on_the_tables_clock(scene: Scene, listed: pd.DataFrame) -> Scene:

@@ -12,15 +12,16 @@ from lapbench.data.boxes import BOX
 from lapbench.motion.scene import Observer, Scene
 from lapbench.scene.camera import Cover
 from lapbench.scene.status import StatusParams
-from lapbench.scene.view import WORKING_HEIGHT, working_size
+from lapbench.scene.view import WORKING_HEIGHT, shrink, working_size
 from lapbench.tracking.alignment import WorkingFrame
+from lapbench.tracking.echoes import find_echoes, without_echoes
 from lapbench.tracking.follow_settings import FollowParams
 from lapbench.tracking.following import Follower
 from lapbench.tracking.sightings import Sighting
 from lapbench.video.frames import Frame
 from lapbench.video.recordings import Recording
 
-SIGHTING_COLUMNS = ["frame", "row", "tracklet", "x", "y", "shaft_px", "shaft_deg", *BOX]
+SIGHTING_COLUMNS = ["number", "row", "tracklet", "x", "y", "shaft_px", "shaft_deg", *BOX]
 # A working pixel's centre has whole coordinates, where the box table's pixels begin at whole coordinates.
 HALF_PIXEL = 0.5 + 0.5j
 
@@ -42,7 +43,7 @@ def at_most(frames: Iterable[tuple[Frame, bool]], fps: float) -> Iterator[tuple[
     for frame, sampled in frames:
         if sampled or frame.time_s - last_s >= 0.8 / fps:
             last_s = frame.time_s
-            yield frame, Shot(frame.index, frame.time_s, frame.resized(working_size(frame.size)), sampled)
+            yield frame, Shot(frame.index, frame.time_s, shrink(frame.image)[0], sampled)
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,13 @@ class Observations:
 class OnePass:
     """Is shown a recording's shots in order."""
 
-    def __init__(self, recording: Recording, follow: FollowParams, status: StatusParams) -> None:
+    def __init__(self, recording: Recording, follow: FollowParams, status: StatusParams, lead_s: float) -> None:
         self._path = recording.path
         self._observer = Observer(status, follow.camera)
-        self._follower = Follower(follow)
+        self._follower = Follower(follow, lead_s)
         self._rows = array("d")
-        self._index = 0
+        self._number = -1
+        self._echo = follow.echo
         self.size = recording.size()
         self.scale = WORKING_HEIGHT / min(self.size)
 
@@ -79,27 +81,28 @@ class OnePass:
             raise UserError(f"{self._path}: holds two views, as a stereo recorder writes; crop it to one of them")
         picture = WorkingFrame(shot.image, self._observer.lit)
         self._follower.advance(picture, shot.time_s, tissue)
-        self._index = shot.index
+        self._number += 1
         return picture
 
     def to_working(self, boxes: np.ndarray) -> np.ndarray:
         """(n, 4) boxes of the box table, at working size."""
         return boxes * self.scale - 0.5
 
-    def sight(self, sightings: Sequence[Sighting], lead_s: float, identities: Sequence[int] | None = None) -> None:
+    def sight(self, sightings: Sequence[Sighting], identities: Sequence[int] | None = None) -> None:
         """Takes the instruments in the latest shot. The arguments are those of `Follower.sight`."""
-        for sighting, tracklet in zip(sightings, self._follower.sight(sightings, lead_s, identities), strict=True):
+        for at, tracklet in self._follower.sight(sightings, identities).items():
+            sighting = sightings[at]
             anchor = (sighting.anchor + HALF_PIXEL) / self.scale
             shape = sighting.shape
             shaft = (shape.shaft_px / self.scale, np.angle(shape.direction, deg=True) % 360) if shape else [np.nan] * 2
             box = (sighting.head_box() + 0.5) / self.scale if sighting.row is None else [np.nan] * 4
             row = -1 if sighting.row is None else sighting.row
-            self._rows.extend((self._index, row, tracklet, anchor.real, anchor.imag, *shaft, *box))
+            self._rows.extend((self._number, row, tracklet, anchor.real, anchor.imag, *shaft, *box))
 
     def finish(self, given_boxes: pd.DataFrame | None = None) -> Observations:
         """`given_boxes` are the user's own, which can show that a still picture is not a frozen one."""
         sightings = pd.DataFrame(np.reshape(self._rows, (-1, len(SIGHTING_COLUMNS))), columns=SIGHTING_COLUMNS)
-        sightings = sightings.astype({"frame": int, "row": int, "tracklet": int})
+        sightings = sightings.astype({"number": int, "row": int, "tracklet": int})
         sightings["anchor"] = sightings.pop("x") + 1j * sightings.pop("y")
         boxes = pd.DataFrame({"frame": [], "centre": []})
         if given_boxes is not None:
@@ -107,5 +110,10 @@ class OnePass:
             boxes = pd.DataFrame({"frame": given_boxes["frame"], "centre": centres})
         scene = self._observer.scene(self.scale, boxes)
         steps = self._follower.finish()
-        steps["frame"] = scene.frames["frame"].to_numpy()[steps.pop("number")]
+        at_working_size = sightings.assign(anchor=sightings["anchor"] * self.scale)
+        originals = find_echoes(at_working_size, steps, scene.frames["shift"].to_numpy() * self.scale, self._echo)
+        sightings = without_echoes(sightings, originals, second_choice=sightings["row"] < 0)
+        steps = without_echoes(steps, originals, second_choice=steps["step"].isna())
+        for table in (sightings, steps):
+            table["frame"] = scene.frames["frame"].to_numpy()[table.pop("number")]
         return Observations(scene, sightings, steps.assign(step=steps["step"] / self.scale))

@@ -19,6 +19,8 @@ MOST_FRAMES = 64
 QUICKEST_RETURN_S = 0.7
 # A tip whose last step would take it to the rim within this time is on its way out.
 HEADING_S = 0.3
+# Within a few frames, a hand's speed grows by at most this factor.
+MOST_SPEEDING = 2
 
 
 def _without_drift(steps: np.ndarray, step_s: float) -> np.ndarray:
@@ -103,7 +105,11 @@ def own_steps(tracks: pd.DataFrame, scene: Scene, frames: pd.DataFrame, params: 
     is_followed = rows["step"].notna() & (rows["number"].diff() == 1)
     before = np.where(is_followed, tips - rows["step"], np.roll(tips, 1))
     steps = tips - _carried(before, np.roll(numbers, 1), numbers, turn, shift)
-    is_measured = goes_on & (is_followed | (gap_s <= bridge_s))
+    # Across such a gap the tip is placed anew, so a way that is much quicker than the steps beside it is no motion.
+    speeds = np.abs(steps) / gap_s
+    beside = speeds.where(is_followed).rolling(5, center=True, min_periods=1).max()
+    is_leap = from_pixels & ~(speeds <= MOST_SPEEDING * beside + params.idle_speed)
+    is_measured = goes_on & (is_followed | ((gap_s <= bridge_s) & ~is_leap))
     # An instrument that is lost in mid-view and found there again has not left, nor has one across lost frames.
     depth = np.minimum(rows["depth_ahead"].shift(), rows["depth_behind"])
     stays = (gap_s <= params.unseen_s) & (depth > params.rim)

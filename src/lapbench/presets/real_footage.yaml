@@ -4,7 +4,7 @@ frames: {size: 224, window_s: 60}
 backbone: {grid: 4, batch: 8}
 detector:
   yolo11n: {imgsz: 320, epochs: 40, lr: 0.002, scale: 0.5, flipud: 0.5, mosaic: 1.0}
-detect: {fps: 3, conf: 0.03}
+detect: {fps: 2, conf: 0.03}
 tracker:
   unitrack: {side: 320}
 tuning:

@@ -10,8 +10,10 @@ from lapbench.core.opencv import cv2
 from lapbench.core.params import Fraction, Section
 from lapbench.scene.view import is_set
 
-# The side of Lucas-Kanade's window, in working pixels.
-WINDOW = 13
+# In working pixels: the side of Lucas-Kanade's window, which is fastest as a multiple of 8, and how far a point
+# keeps from what is not tissue.
+WINDOW = 16
+MARGIN_PX = 6
 # Brighter than this in all colours is a glint, which follows the lamp and not the tissue.
 GLINT = 235
 # A texture with less contrast than this is compression noise, which stays still whatever the camera does.
@@ -70,7 +72,7 @@ def _corners(image: np.ndarray, texture: np.ndarray, lit: np.ndarray, cell: int)
     The strongest corners of a picture crowd onto the wet organ that is being pulled, which is not the camera's doing.
     """
     usable = cv2.bitwise_and(lit, cv2.bitwise_not(cv2.inRange(image, (GLINT,) * 3, (255,) * 3)))
-    usable = cv2.erode(usable, np.ones((WINDOW - 2,) * 2, np.uint8))
+    usable = cv2.erode(usable, np.ones((2 * MARGIN_PX - 1,) * 2, np.uint8))
     if cv2.meanStdDev(texture, mask=usable)[1].item() < FAINTEST:
         return np.empty(0, np.complex64)
     (rows, columns), spare = np.divmod(texture.shape, cell)
@@ -114,7 +116,7 @@ class CameraFollower:
     def _follow(self, texture: np.ndarray, lit: np.ndarray, covers: Sequence[Cover]) -> Similarity | None:
         points = self._points
         for cover in covers:
-            points = points[~cover.hides(points, WINDOW / 2)]
+            points = points[~cover.hides(points, MARGIN_PX)]
         if len(points) < self._params.fewest_points:
             return None
         pairs, found, _ = cv2.calcOpticalFlowPyrLK(
@@ -123,7 +125,7 @@ class CameraFollower:
             points.view(np.float32).reshape(-1, 1, 2),
             None,
             winSize=(WINDOW, WINDOW),
-            maxLevel=3,
+            maxLevel=2,
             criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02),
         )
         moved = pairs.reshape(-1).view(np.complex64)

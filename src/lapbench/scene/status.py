@@ -127,9 +127,10 @@ def settle(times_s: np.ndarray, looks: list[Look], params: StatusParams) -> np.n
 
 
 def picture_change(before: np.ndarray, after: np.ndarray) -> float:
-    """The largest change in grey levels between two uint8 pictures, averaged over cells of 8 × 8 pixels or so."""
-    cells = (max(1, before.shape[1] // 8), max(1, before.shape[0] // 8))
-    return float(cv2.resize(cv2.absdiff(before, after), cells, interpolation=cv2.INTER_AREA).max())
+    """The largest change in grey levels between two uint8 pictures, averaged over whole cells of 8 × 8 pixels."""
+    rows, columns = (max(1, length // 8) for length in before.shape[:2])
+    change = cv2.absdiff(before, after)[: 8 * rows, : 8 * columns]
+    return float(cv2.resize(change, (columns, rows), interpolation=cv2.INTER_AREA).max())
 
 
 def frozen_spells(times_s: np.ndarray, changes: np.ndarray, params: StatusParams) -> list[slice]:

@@ -7,6 +7,7 @@ instrument's edges are aligned at once, as one rigid piece that may turn and cha
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,16 @@ from lapbench.core.opencv import cv2
 from lapbench.scene.camera import Cover, Similarity
 from lapbench.scene.view import is_set
 from lapbench.tracking.follow_settings import AlignParams
-from lapbench.tracking.sampling import mask_of, points_of, sample
+from lapbench.tracking.matching import refine, search, shows, weigh_points
+from lapbench.tracking.sampling import mask_of
 
 FEWEST_POINTS = 16
 SEARCH_POINTS = 48
 # Points this near another instrument are not used.
 CLEARANCE_PX = 3
-# In grey levels: the most that one point adds to the cost of a shift, and what it adds if it is taken for tissue.
-MOST_DIFFERENCE = 60
-TISSUE_PRICE = 12
-# The alignment ends once a round moves the tip by less.
-SETTLED_PX = 0.03
-# A point, then its neighbours to the right, left, below and above.
-STENCIL = np.array([0, 1, -1, 1j, -1j], np.complex64)[:, None]
-# Neighbouring points share their errors, so about this many count as one observation against the priors.
-ALIKE_POINTS = 20
+# A search is this rough. A fit from a shift further from the guess is taken if it leaves this share of the misfit.
+SEARCH_ERROR_PX = 1.5
+CLEARLY_LESS = 0.95
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,8 @@ class WorkingFrame:
     @cached_property
     def coarse(self) -> np.ndarray:
         """At half the size."""
-        return cv2.pyrDown(self.image)
+        height, width = np.array(self.lit.shape) // 2
+        return cv2.resize(self.fine[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
 
 
 @dataclass(frozen=True)
@@ -59,103 +56,41 @@ class Patch:
     tip: complex
     step: complex = 0
     """The tip's last step, which is the guess for its next."""
+    match: float = 0
+    """The share of the points' contrast that matched in that step."""
+
+
+class _Fit(NamedTuple):
+    turn: complex
+    step: complex
+    match: float
 
 
 def pick_patch(picture: WorkingFrame, pixels: np.ndarray, tip: complex, params: AlignParams) -> Patch:
-    """The points near the tip, among an instrument's (n,) pixels, that have the most contrast."""
+    """Points near the tip, on and at the edge of an instrument's (n,) pixels. Those with most contrast are likeliest.
+
+    The edge may be tissue, and so counts for less. But it is all that shows of a thin jaw or of an overexposed hook.
+    """
     distances = np.abs(pixels - tip)
     near = mask_of(pixels[distances < distances.min(initial=np.inf) + params.reach_px], picture.lit.shape)
     inner = cv2.erode(near, None, iterations=params.inset_px)
-    thin_parts = cv2.subtract(near, cv2.dilate(inner, None, iterations=params.inset_px + 1))
-    points = points_of(cv2.bitwise_and(cv2.bitwise_or(inner, thin_parts), picture.lit))
-    points = points[(points.real + points.imag) % 2 == 0][:30_000]
+    with_edge = cv2.bitwise_and(cv2.dilate(near, None), picture.lit)
+    points, weights = weigh_points(picture.fine, with_edge, inner, complex(tip), params.edge_weight, params.focus_px)
     if len(points) < FEWEST_POINTS:
         return Patch(points, tip)
-    around = sample(picture.fine, points + STENCIL[1:]).astype(np.float32)
-    slopes = np.hypot(around[0] - around[1], around[2] - around[3]).sum(1)
-    # Evenly spaced in the running sum of the slopes: steep places are likelier, and no part takes all the points.
-    shares = np.cumsum(slopes + 1e-3)
+    # Evenly spaced in the running sum of the weights, so that no part takes all the points.
+    shares = np.cumsum(weights)
     chosen = np.searchsorted(shares, (np.arange(params.points) + 0.5) / params.points * shares[-1])
     return Patch(points[np.unique(chosen)], tip)
 
 
 @cache
-def _grid(reach: int) -> np.ndarray:
-    steps = np.arange(-reach, reach + 1, dtype=np.float32)
-    return (steps + 1j * steps[:, None]).ravel()
-
-
-def _search(
-    before: WorkingFrame,
-    after: WorkingFrame,
-    points: np.ndarray,
-    guess: complex,
-    offsets: np.ndarray,
-    tissue: Similarity | None,
-) -> complex:
-    """The shift with the least difference in colour. It is `guess` plus one of `offsets`, which are at half size.
-
-    A point that the tissue's motion explains may be tissue, and so cannot count for much against any shift.
-    """
-    points = points[:: max(1, len(points) // SEARCH_POINTS)]
-    template = sample(before.coarse, points[None] / 2).reshape(1, -1)
-    limits = np.full_like(template, MOST_DIFFERENCE)
-    if tissue is not None:
-        as_tissue = sample(after.coarse, (tissue.turn * points[None] + tissue.shift) / 2).reshape(1, -1)
-        limits = np.minimum(cv2.absdiff(as_tissue, template), MOST_DIFFERENCE) + TISSUE_PRICE
-    tried = sample(after.coarse, (offsets + np.complex64(guess / 2))[:, None] + points / 2).reshape(len(offsets), -1)
-    differences = np.minimum(cv2.absdiff(tried, cv2.repeat(template, len(offsets), 1)), limits)
-    costs = cv2.reduce(differences, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
-    # Along a plain shaft many shifts fit alike, and the nearest to the guess is the likeliest.
-    return guess + 2 * complex(offsets[(costs * (1 + 0.01 * np.abs(offsets))).argmin()])
-
-
-def _refine(
-    before: WorkingFrame,
-    after: WorkingFrame,
-    points: np.ndarray,
-    tip: complex,
-    shift: complex,
-    tissue: Similarity | None,
-    params: AlignParams,
-) -> tuple[complex, complex, float]:
-    """Robust Gauss-Newton. Returns the turn about the tip, the tip's step, and the share of contrast that matches.
-
-    No mask is exact, and tissue among the points would hold the instrument back. So a point counts for less, the better
-    the tissue's own motion explains it.
-    """
-    offsets = points - np.complex64(tip)
-    old = sample(before.fine, points + STENCIL).astype(np.float32)
-    new = sample(after.fine, points + np.complex64(shift) + STENCIL).astype(np.float32)
-    both = old + new
-    slopes = (both[1] - both[2] + 1j * (both[3] - both[4])) / 4  # (points, colours)
-    turned = slopes * np.conj(offsets)[:, None]
-    # The unknowns: the step, the change of size and of angle, and the change of brightness.
-    jacobian = np.stack([slopes.real, slopes.imag, turned.real, turned.imag, -both[0] / 2]).reshape(5, -1)
-    precisions = np.array([params.search_px, params.search_px, params.turn_sd, params.turn_sd, 0.05]) ** -2.0
-    found = np.zeros(5)
-    seen = new[0]
-    as_tissue = np.inf
-    if tissue is not None:
-        as_tissue = np.square(sample(after.fine, (tissue.turn * points + tissue.shift)[None])[0] - old[0]).sum(1)
-    for _ in range(params.iterations):
-        residuals = seen - old[0] * np.float32(1 + found[4])
-        squares = np.einsum("pc,pc->p", residuals, residuals)
-        spread = np.partition(squares, len(squares) // 2)[len(squares) // 2] + 3
-        is_instrument = 1 / (1 + ((squares + 3 * spread) / (as_tissue + 3 * spread)) ** 4)
-        weighted = jacobian * np.repeat(is_instrument / (1 + squares / (params.outlier_factor * spread)), 3)
-        prior = precisions * spread * ALIKE_POINTS / 3
-        normal = weighted @ jacobian.T + np.diag(prior)
-        change = cv2.solve(normal, weighted @ residuals.ravel() + prior * found, flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
-        found -= change
-        turn = complex(1 + found[2], found[3])
-        step = shift + complex(found[0], found[1])
-        seen = sample(after.fine, (tip + step + turn * offsets)[None])[0].astype(np.float32)
-        if abs(complex(change[0], change[1])) < SETTLED_PX:
-            break
-    misfit = np.abs(seen - old[0] * np.float32(1 + found[4])).mean()
-    contrast = np.abs(old[0] - old[0].mean(0)).mean()
-    return turn, step, float(1 - misfit / (contrast + 2))
+def _offsets(reach: int) -> np.ndarray:
+    """(n, 2) whole x and y within a disc, from its centre outwards."""
+    steps = np.arange(-reach, reach + 1)
+    grid = (steps + 1j * steps[:, None]).ravel()
+    grid = grid[np.argsort(np.abs(grid), kind="stable")]
+    return grid[np.abs(grid) <= reach + 0.5].view(float).reshape(-1, 2).astype(np.int64)
 
 
 def align(
@@ -170,26 +105,34 @@ def align(
 
     `tissue` is the tissue's motion between the two pictures. `others` are instruments that may lie over this one.
     """
-    points = patch.points[is_set(before.lit, patch.points) & is_set(after.lit, patch.points + patch.step)]
+    points = patch.points[is_set(before.lit, patch.points)]
     for other in others:
         free = points[~other.hides(points, CLEARANCE_PX)]
         points = free if len(free) >= 2 * FEWEST_POINTS else points
     if len(points) < FEWEST_POINTS:
         return None
-    best = None
-    for spacing, guess in ((1, patch.step), (3, 0j)):  # The wide search is for a sudden start or stop.
-        shift = _search(before, after, points, guess, spacing * _grid(params.search_px // 2), tissue)
-        if spacing > 1:
-            shift = _search(before, after, points, shift, _grid(2), tissue)
-        result = _refine(before, after, points, patch.tip, shift, tissue, params)
-        if best is None or result[2] > best[2] + 0.05:
-            best = result
-        if best[2] > (1 + params.least_match) / 2 and patch.step:
+    as_tissue = tissue.turn * points + tissue.shift if tissue else points[:0]
+    every = max(1, len(points) // SEARCH_POINTS)
+    scene = (before.coarse, after.coarse, after.lit, points[::every].copy(), as_tissue[::every].copy())
+    fitting = (float(params.search_px), params.zoom_sd, params.turn_sd, params.outlier_factor, params.iterations)
+
+    def fit(shift: complex) -> _Fit:
+        stay = is_set(after.lit, points + shift)
+        if stay.sum() < FEWEST_POINTS:
+            return _Fit(1, shift, -np.inf)
+        with_tissue = as_tissue[stay] if tissue else as_tissue
+        return _Fit(*refine(before.fine, after.fine, points[stay], with_tissue, complex(patch.tip), shift, *fitting))
+
+    best = fit(complex(patch.step))
+    # The second, wider search is for a sudden start or stop.
+    for guess, reach in ((complex(patch.step), params.search_px // 2), (0j, 3 * params.search_px // 2)):
+        shift = search(*scene, guess, _offsets(reach))
+        if abs(shift - best.step) > SEARCH_ERROR_PX:
+            found = fit(shift)
+            best = found if 1 - found.match < CLEARLY_LESS * (1 - best.match) else best
+        if best.match > (1 + params.least_match) / 2 and patch.step:
             break
-    assert best is not None
     turn, step, match = best
-    was_in_view, is_in_view = is_set(after.lit, patch.tip + np.array([0, step]))
-    if match < params.least_match or (was_in_view and not is_in_view):
+    if match < params.least_match or (shows(after.lit, patch.tip) and not shows(after.lit, patch.tip + step)):
         return None
-    moved = patch.tip + step + turn * (patch.points - patch.tip)
-    return Patch(moved.astype(np.complex64), patch.tip + step, step)
+    return Patch(patch.tip + step + turn * (patch.points - patch.tip), patch.tip + step, step, match)

@@ -6,17 +6,34 @@ its quick motion from the steps, and its place from the average of the sightings
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d, median_filter, percentile_filter
 
 from lapbench.data.boxes import BOX, IDENTITIES
 
+# Among so many sightings, fewer than half are slips.
+SLIP_WINDOW = 5
+# A mask shows the whole instrument if it is at this percentile of the lengths in so many sightings.
+LONG_PERCENTILE = 80
+LONG_WINDOW = 9
+
 
 def _smoothed(values: np.ndarray, width: float) -> np.ndarray:
-    """Complex values, less their single slips, averaged over about `width` neighbours."""
+    """Complex values, less their slips, averaged over about `width` neighbours."""
     if len(values) < 3:
         return np.full(len(values), values.mean())
-    real, imag = (median_filter(part, 3, mode="mirror") for part in (values.real, values.imag))
+    real, imag = (median_filter(part, SLIP_WINDOW, mode="mirror") for part in (values.real, values.imag))
     return gaussian_filter1d(real + 1j * imag, width, mode="reflect")
+
+
+def _steady_offsets(offsets: np.ndarray, inwards: np.ndarray, width: float) -> np.ndarray:
+    """Where the sightings put the tip, less the sum of its steps. `inwards` points along each shaft, or is 0.
+
+    A mask often ends short of thin or hidden jaws, and seldom beyond them. So along the shaft the longer masks count.
+    """
+    usual = _smoothed(offsets, width)
+    beyond = ((offsets - usual) * np.conj(inwards)).real
+    lengthened = percentile_filter(beyond, LONG_PERCENTILE, LONG_WINDOW, mode="mirror")
+    return usual + gaussian_filter1d(lengthened * inwards, width, mode="reflect")
 
 
 def _as_corners(points: np.ndarray) -> np.ndarray:
@@ -30,13 +47,15 @@ def _place(rows: pd.DataFrame, anchor_s: float) -> pd.DataFrame:
     boxes = rows[BOX].to_numpy().copy()
     detected = rows["detected"].to_numpy()
     path = np.cumsum(np.nan_to_num(rows["step"].to_numpy()))
+    inwards = -np.nan_to_num(np.exp(1j * np.radians(rows["shaft_deg"].to_numpy(float))))
     tips = anchors.copy()
     for piece in rows.groupby("piece").indices.values():
         if len(piece) == 1:
             continue
         seen = piece[~np.isnan(anchors[piece])]
         width = anchor_s * len(seen) / (np.ptp(time_s[piece]) + 1e-6)
-        tips[piece] = path[piece] + np.interp(time_s[piece], time_s[seen], _smoothed(anchors[seen] - path[seen], width))
+        offsets = _steady_offsets(anchors[seen] - path[seen], inwards[seen], width)
+        tips[piece] = path[piece] + np.interp(time_s[piece], time_s[seen], offsets)
         boxed = seen[detected[seen]] if detected[seen].any() else seen
         carried = [
             np.interp(time_s[piece], time_s[boxed], edge) for edge in (boxes[boxed] - _as_corners(path[boxed])).T
@@ -58,22 +77,20 @@ def _from_nearest(rows: pd.DataFrame, known: pd.Series, columns: list[str], with
 
 
 def fill_in(
-    sighted: pd.DataFrame, steps: pd.DataFrame, frames: pd.DataFrame, lead_s: float, anchor_s: float, coast_s: float
+    sighted: pd.DataFrame, steps: pd.DataFrame, frames: pd.DataFrame, anchor_s: float, coast_s: float
 ) -> pd.DataFrame:
     """The rows of all instruments that have an identity, with the complex `tip` and `step`.
 
     `sighted` has a row for each sighting: `frame`, `tracklet`, `anchor`, `detected`, its box, tool, score and shaft,
     and the identities that the tracker gave it. `steps` has `frame`, `tracklet` and `step`. `frames` has `frame` and
-    `time_s`. An instrument is kept for under `lead_s` after its last sighting.
+    `time_s`.
     """
     rows = sighted.merge(steps, how="outer", on=["tracklet", "frame"]).merge(frames[["frame", "time_s"]])
     rows = rows.sort_values(["tracklet", "frame"], ignore_index=True)
     rows["detected"] = rows["detected"].eq(True)
     is_sighted = rows["anchor"].notna()
     rows["piece"] = (rows["step"].isna() | (rows["tracklet"].diff() != 0)).cumsum()
-    last_s = rows["time_s"].where(is_sighted).groupby(rows["tracklet"]).transform("max")
-    in_time = rows["time_s"] <= last_s + 0.99 * lead_s
-    rows = _place(rows[in_time & is_sighted.groupby(rows["piece"]).transform("any")], anchor_s)
+    rows = _place(rows[is_sighted.groupby(rows["piece"]).transform("any")], anchor_s)
     named = ["tool", "score", *rows.columns.intersection(list(IDENTITIES.values()))]
     own_score = rows["score"].where(rows["detected"])
     rows = _from_nearest(rows.assign(own_score=own_score), rows["track"].notna(), named, coast_s)

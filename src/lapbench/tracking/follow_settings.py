@@ -11,6 +11,7 @@ class ShaftParams(Section):
     """How instruments are read from a mask."""
 
     least_area_px: PositiveInt
+    gap_px: NonNegativeInt
     head_widths: NonNegativeFloat
     least_shaft_widths: PositiveFloat
     least_taper: Fraction
@@ -22,12 +23,24 @@ class AlignParams(Section):
 
     points: PositiveInt
     reach_px: PositiveFloat
+    focus_px: PositiveFloat
     inset_px: NonNegativeInt
+    edge_weight: Fraction
     iterations: PositiveInt
     outlier_factor: PositiveFloat
     search_px: PositiveInt
+    zoom_sd: PositiveFloat
     turn_sd: PositiveFloat
     least_match: Fraction
+
+
+class EchoParams(Section):
+    """When two tracklets are taken for parts of one instrument."""
+
+    near_px: NonNegativeFloat
+    most_apart: NonNegativeFloat
+    most_turn_deg: NonNegativeFloat
+    least_travel_px: NonNegativeFloat
 
 
 class FollowParams(Section):
@@ -44,7 +57,10 @@ class FollowParams(Section):
     least_unnamed_s: NonNegativeFloat
     anchor_s: PositiveFloat
     stray_px: PositiveFloat
+    sighting_sd_px: PositiveFloat
+    leaving_s: NonNegativeFloat
     least_explained: Fraction
     shaft: ShaftParams
     align: AlignParams
+    echo: EchoParams
     camera: CameraParams

@@ -11,10 +11,17 @@ from lapbench.data.overlap import paired_iou
 from lapbench.tracking.geometry import doubled
 from lapbench.tracking.port_settings import PortParams
 
+# A tracklet may overlap the one that it takes over from in so many frames.
+MOST_HANDOVER = 3
+
+
+def _positions(boxes: pd.DataFrame) -> pd.Series:
+    return pd.Series(np.unique(boxes["frame"], return_inverse=True)[1], boxes.index)
+
 
 def spans_of(boxes: pd.DataFrame, pieces: pd.Series) -> pd.DataFrame:
     """By piece: the positions `start` and `stop`, as in a slice, among the frames that hold any of `boxes`."""
-    position = pd.Series(np.unique(boxes["frame"], return_inverse=True)[1], boxes.index).groupby(pieces)
+    position = _positions(boxes).groupby(pieces)
     return pd.DataFrame({"start": position.min(), "stop": position.max() + 1})
 
 
@@ -26,16 +33,21 @@ def count_instruments(boxes: pd.DataFrame, most: int, step_s: float, params: Por
 
 
 def fitting_tracklets(boxes: pd.DataFrame, count: int) -> pd.Series:
-    """Whether each box's tracklet finds room, if only `count` may overlap in time. The best supported go first."""
+    """Whether each box finds room, if only `count` tracklets may overlap in time. The best supported go first.
+
+    A tracklet that takes over from another may overlap it briefly. It then loses only the boxes at that end.
+    """
     spans = spans_of(boxes, boxes["chain"])
     strongest_first = boxes.groupby("chain")["support"].sum().sort_values(ascending=False, kind="stable").index
     in_view = np.zeros(spans["stop"].max(), int)
-    admitted = []
+    admitted = {}
     for chain, start, stop in spans.loc[strongest_first].itertuples():
-        if in_view[start:stop].max() < count:
-            in_view[start:stop] += 1
-            admitted.append(chain)
-    return boxes["chain"].isin(admitted)
+        free = start + np.flatnonzero(in_view[start:stop] < count)
+        if len(free) >= max(1, stop - start - MOST_HANDOVER, (stop - start + 1) / 2) and np.ptp(free) == len(free) - 1:
+            in_view[free] += 1
+            admitted[chain] = (free[0], free[-1])
+    first, last = pd.DataFrame(admitted, index=["first", "last"]).T.reindex(boxes["chain"]).to_numpy(float).T
+    return _positions(boxes).between(first, last)
 
 
 def _has_neighbour(boxes: pd.DataFrame, count: int) -> np.ndarray:
@@ -68,7 +80,7 @@ def cut_where_unsure(boxes: pd.DataFrame, count: int, params: PortParams) -> pd.
     spans = spans_of(boxes, _numbered(boxes, starts_piece))
     changes = np.bincount(spans["start"], minlength=spans["stop"].max() + 1) - np.bincount(spans["stop"])
     overfull_before = np.append(0, np.cumsum(np.cumsum(changes) > count))
-    position = pd.Series(pd.factorize(boxes["frame"])[0], boxes.index)
+    position = _positions(boxes)
     previous = position.groupby(chains).shift().fillna(position).astype(int)
     starts_piece |= overfull_before[position] > overfull_before[previous + 1]
     return _numbered(boxes, starts_piece)

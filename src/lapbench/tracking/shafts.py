@@ -25,6 +25,8 @@ MOST_HEAD = 0.55
 # A further ray in one region must be this long, and lie in the bar of another for less than this share of its way.
 SHORTEST_PX = 24
 MOST_SHARED = 0.6
+# An end that lies a tenth of the view further out says as much for the port as one that is twice as wide.
+OUTWARDS_WEIGHT = 7
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,8 @@ def _part_opposed(rays: list[_Ray], params: ShaftParams) -> list[_Ray]:
         if depths[waist] < params.waist * bulges[waist]:
             parted[first] = replace(one, depths=depths[: waist + 1])
             parted[second] = replace(other, depths=other.depths[: max(2, np.searchsorted(ALONG, span - ALONG[waist]))])
-        else:  # A shaft is wider towards its port.
-            half = len(depths) // 2
-            parted[second if depths[:half].sum() >= depths[-half:].sum() else first] = None
+        else:
+            parted[second] = None
     return [ray for ray in parted if ray is not None]
 
 
@@ -107,6 +108,25 @@ def _distinct(rays: list[_Ray]) -> list[_Ray]:
         if all((other.apart(spine) < 1.3).mean() < MOST_SHARED for other in kept):
             kept.append(ray)
     return kept
+
+
+def _from_its_port(ray: _Ray, depth: np.ndarray, inner: np.ndarray) -> _Ray:
+    """A bar that lies along the rim, or ends at it, does not show by its entry which end is its tip.
+
+    The tip is the narrower end, and the one nearer the middle of the view.
+    """
+    behind = np.logical_and.accumulate(sample(depth, ray.start - ray.heading * ALONG[None])[0] > 0.5).sum()
+    if behind > 3:
+        ray = _cast(depth, ray.start - ray.heading * ALONG[behind - 2])
+    end = ray.start + ray.heading * ray.length
+    if is_set(inner, end + ray.heading * np.array([0, 6])).all():
+        return ray
+    left, top, width, height = cv2.boundingRect(inner)
+    middle = complex(left + width / 2, top + height / 2)
+    half = max(1, len(ray.depths) // 2)
+    widening = np.log((ray.depths[-half:].mean() + 1) / (ray.depths[:half].mean() + 1))
+    outwards = (abs(end - middle) - abs(ray.start - middle)) / width
+    return _cast(depth, end) if widening + OUTWARDS_WEIGHT * outwards > 0 else ray
 
 
 def _loose_end(pixels: np.ndarray, inner: np.ndarray) -> complex:
@@ -162,7 +182,9 @@ def _shape(
         heading *= np.exp(1j * np.arctan(np.clip(_line(distances, middles)[1], -0.4, 0.4)))
     along = ((pixels - ray.start) * np.conj(heading)).real
     end = pixels[along > along.max() - 4].mean()
-    tip = end + heading * (along.max() + 0.5 - ((end - ray.start) * np.conj(heading)).real)
+    # Where the ray runs on through another instrument, the tip is somewhere in that.
+    reach = along.max() + max(0, ray.length - along.max()) / 2
+    tip = end + heading * (reach + 0.5 - ((end - ray.start) * np.conj(heading)).real)
     shaft_px = np.nan
     if len(distances) >= 6:
         shaft_px = _shaft_width(ray.place(tip).real - distances, widths, params)
@@ -175,32 +197,43 @@ def _entries(region: np.ndarray, inner: np.ndarray) -> list[complex]:
     return [complex(*contour[:, 0].mean(0)) for contour in contours if len(contour) >= 8]
 
 
+def _share_out(pixels: np.ndarray, rays: list[_Ray], params: ShaftParams) -> list[tuple[_Ray, np.ndarray]]:
+    """The rays that are instruments, each with the pixels that are its alone."""
+    if len(rays) > 1:
+        apart = np.array([ray.apart(pixels) for ray in rays])
+        nearest = np.where((apart < 1).sum(0) > 1, -1, apart.argmin(0))
+        parts = [(ray, pixels[nearest == at]) for at, ray in enumerate(rays)]
+        parts = [part for part in parts if len(part[1]) >= params.least_area_px]
+        if len(parts) > 1:
+            return parts
+    return [(max(rays, key=lambda ray: ray.depths.sum()), pixels)]
+
+
+def _disc(radius: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+
+
 def find_shapes(logits: np.ndarray, lit: np.ndarray, inner: np.ndarray, params: ShaftParams) -> list[Shape]:
     """The instruments in (height, width) float32 logits, largest first.
 
     `lit` is 255 in the view, and `inner` in the view less its rim.
     """
     mask = cv2.bitwise_and(cv2.compare(logits, 0.0, cv2.CMP_GT), lit)
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(params.gap_px // 2))
+    contours, _ = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     contours = [contour for contour in contours if cv2.contourArea(contour) >= params.least_area_px]
     filled = cv2.drawContours(np.zeros_like(mask), contours, -1, 255, cv2.FILLED)
     depth = cv2.distanceTransform(filled, cv2.DIST_L2, 3)
     shapes = []
     for contour in contours:
-        region = cv2.bitwise_and(cv2.drawContours(np.zeros_like(mask), [contour], -1, 255, cv2.FILLED), mask)
-        pixels = points_of(region)
+        region = cv2.drawContours(np.zeros_like(mask), [contour], -1, 255, cv2.FILLED)
+        pixels = points_of(cv2.bitwise_and(region, mask))
         entries = _entries(region, inner)
         rays = [_cast(depth, start) for start in entries or [_loose_end(pixels, inner)]]
         longest = max(ray.length for ray in rays)
         rays = _distinct(_part_opposed([ray for ray in rays if ray.length >= min(longest, SHORTEST_PX)], params))
-        if len(rays) == 1:
-            shapes.append(_shape(rays[0], pixels, logits, lit, bool(entries), params))
-            continue
-        apart = np.array([ray.apart(pixels) for ray in rays])
-        is_shared = (apart < 1).sum(0) > 1
-        parts = [(ray, pixels[(apart.argmin(0) == at) & ~is_shared]) for at, ray in enumerate(rays)]
-        parts = [part for part in parts if len(part[1]) >= params.least_area_px]
-        if len(parts) < 2:
-            parts = [(max(rays, key=lambda ray: ray.depths.sum()), pixels)]
-        shapes += [_shape(ray, part, logits, lit, True, params) for ray, part in parts]
+        parts = _share_out(pixels, rays, params)
+        if len(parts) == 1 and entries:
+            parts = [(_from_its_port(parts[0][0], depth, inner), pixels)]
+        shapes += [_shape(ray, part, logits, lit, bool(entries), params) for ray, part in parts]
     return sorted(shapes, key=lambda shape: -len(shape.pixels))

@@ -2,7 +2,7 @@
 
 It works from boxes alone, and does better with footage, or with two more columns in the box table:
 
-- `tracklet`: rows with one value show one instrument, and two tracklets that overlap in time show two.
+- `tracklet`: rows with one value show one instrument, and two tracklets that overlap for more than a moment show two.
 - `shaft_deg`: the direction from the tip towards the port, in degrees clockwise from the right; empty if unknown.
 """
 
@@ -72,9 +72,9 @@ def _identify(boxes: pd.DataFrame, evidence: PortEvidence, step_s: float, params
     ]
     if has_tracklets:
         # A tracklet for which its kind has no room is wrongly named. It is still an instrument if it has a shaft.
-        placed = pd.concat([boxes[:0], *parts]).index
+        placed = pd.concat([boxes[:0], *parts])["chain"]
         has_shaft = boxes.get("shaft_deg", pd.Series(np.nan, boxes.index)).notna().groupby(boxes["chain"])
-        is_unnamed |= ~boxes.index.isin(placed) & has_shaft.transform("any")
+        is_unnamed |= ~boxes["chain"].isin(placed) & has_shaft.transform("any")
     if not is_unnamed.any():
         return pd.concat(parts).sort_index()
     unnamed = boxes[is_unnamed].assign(tool=UNKNOWN_TOOL, piece=boxes["chain"], slot=0)

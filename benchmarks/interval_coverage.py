@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the true score, over simulated studies.
 
-python benchmarks/coverage.py [STUDIES]
+python benchmarks/interval_coverage.py [STUDIES]
 """
 
 import sys
