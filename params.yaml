@@ -379,8 +379,8 @@ motion:
     view_angle_deg: 70        # the endoscope's, for depth
     holding_tools: [grasper, specimen_bag]   # these do not count in tool changes
     errors:                   # shown as ±: four in five videos of benchmarks/known_paths.py had a smaller relative error
-      masks: {total_path: 0.11, path_length: 0.11, velocity: 0.1, acceleration: 0.15, jerk: 0.49, total_path_mm: 0.29, path_length_mm: 0.29}
-      boxes: {total_path: 0.23, path_length: 0.23, velocity: 0.17, acceleration: 0.18, jerk: 0.38}
+      masks: {total_path: 0.07, path_length: 0.07, velocity: 0.07, acceleration: 0.06, jerk: 0.2, total_path_mm: 0.21, path_length_mm: 0.21}
+      boxes: {total_path: 0.21, path_length: 0.21, velocity: 0.18, acceleration: 0.15, jerk: 0.27}
 
 trust:                        # a case that fails one of these is marked, and counts in no rank or correlation
   min_counted_s: 10           # of video; higher marks longer cases

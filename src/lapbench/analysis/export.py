@@ -18,8 +18,8 @@ from lapbench.core.progress import say
 from lapbench.data.boxes import COLUMNS, Tools, write_boxes
 from lapbench.data.footage import open_footage
 from lapbench.data.formats.coco import image_name, to_coco
-from lapbench.reviewing.excerpts import Excerpts
 from lapbench.study.workspace import TRAIN_A_DETECTOR, Workspace
+from lapbench.video.excerpts import Excerpts
 from lapbench.video.frames import Frame
 from lapbench.video.recordings import Recording
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lapbench.analysis.grading import Grading, answer_row
+from lapbench.analysis.store import provenance_of
 from lapbench.core.errors import UserError
 from lapbench.core.outputs import output_file
 from lapbench.core.params import RunParams
@@ -18,6 +19,7 @@ from lapbench.data.footage import context_of_live
 from lapbench.difficulty.clips import samples
 from lapbench.difficulty.inference import Answer, Operation
 from lapbench.report.grades import watch_page
+from lapbench.report.provenance import Provenance
 from lapbench.study.workspace import Workspace
 from lapbench.video.frames import Frame
 from lapbench.video.live import LiveVideo
@@ -72,6 +74,7 @@ class Watch:
     context: Context
     video: LiveVideo | None
     activity: GrowingActivity | None
+    provenance: Provenance
 
     @classmethod
     def of(
@@ -94,7 +97,9 @@ class Watch:
         if grading.takes_activity and activity is None:
             raise UserError("the study's model takes activity; give the table that is being written as --activity FILE")
         growing = GrowingActivity(activity, patience_s) if activity and grading.takes_activity else None
-        watch = cls(grading, case, context, video if grading.takes_frames else None, growing)
+        # The source is not named: a stream's address may hold a password.
+        provenance = replace(provenance_of(workspace, models=grading.checkpoints.values()), data=[f"{case}, live"])
+        watch = cls(grading, case, context, video if grading.takes_frames else None, growing, provenance)
         # Whether a video is the phantom's shows only once it has begun.
         watch._refuse_obstacle(synthetic=True)
         return watch
@@ -142,7 +147,7 @@ class Watch:
         if page:
             outcomes = {scale: chosen.outcome for scale, chosen in self.grading.chosen.items()}
             with output_file(page) as partial:
-                partial.write_text(watch_page(lines, outcomes, going_on), encoding="utf-8")
+                partial.write_text(watch_page(lines, outcomes, going_on, self.provenance), encoding="utf-8")
 
     def lines(self, run: RunParams, page: Path | None) -> Iterator[dict[str, Any]]:
         """Each answer as plain values. The `page` is written anew after each window."""

@@ -11,9 +11,9 @@ from lapbench.core.progress import progress, say
 from lapbench.data.boxes import present, write_boxes
 from lapbench.data.tables import to_csv
 from lapbench.report.text import counted
-from lapbench.reviewing.excerpts import Excerpts
 from lapbench.reviewing.folder import cases_in
 from lapbench.reviewing.marks import FILE, labels_of, marks_in
+from lapbench.video.excerpts import Excerpts
 from lapbench.video.recordings import Recording
 
 # Training, validation and test each need an operation of their own.

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 from lapbench.core.errors import UserError
 from lapbench.data.boxes import BOX, present
-from lapbench.reviewing.excerpts import Excerpts
 from lapbench.reviewing.folder import FolderCase
 from lapbench.reviewing.marks import Mark, labels_of, marks_in
+from lapbench.video.excerpts import Excerpts
 from lapbench.video.frames import CLOCK_S
 
 

@@ -11,9 +11,9 @@ from pydantic import NonNegativeFloat, NonNegativeInt, model_validator
 from lapbench.analysis.ledger import Entry, Ledger
 from lapbench.core.errors import UserError
 from lapbench.data.boxes import BOX, COLUMNS, ToolName
-from lapbench.reviewing.excerpts import Excerpts
 from lapbench.reviewing.folder import FolderCase
 from lapbench.tracking.spreading import spread
+from lapbench.video.excerpts import Excerpts
 from lapbench.video.frames import CLOCK_S
 
 FILE = "marks.csv"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lapbench.core.opencv import cv2
-from lapbench.reviewing.excerpts import Excerpts
+from lapbench.video.excerpts import Excerpts
 from lapbench.video.recordings import Recording
 from tests.builders import write_video
 
