@@ -46,9 +46,9 @@ def materials(stills: Path, params: ShaftParams) -> tuple[list[Cutout], list[np.
 
 
 def videos(endoscapes: Path, params: ShaftParams, tune: bool) -> Iterator[tuple[str, KnownPaths]]:
-    """Each scenario two or three times, with a name."""
+    """Each scenario three times, or five to tune on, with a name."""
     cutouts, tissues = materials(endoscapes / ("train_seg" if tune else "val_seg"), params)
-    for number, scenario in enumerate(SCENARIOS * (2 if tune else 3)):
+    for number, scenario in enumerate(SCENARIOS * (5 if tune else 3)):
         name = f"{'tune' if tune else 'test'}_{number:02d}_{scenario.name.split()[0]}"
         yield name, KnownPaths(scenario, cutouts, tissues, seed=number + (0 if tune else 1000))
 
