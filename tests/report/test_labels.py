@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import lapbench
+from lapbench.analysis.store import Footage
 from lapbench.core.opencv import cv2
 from lapbench.data.boxes import present, read_boxes
 from lapbench.reviewing.marks import Mark, marks_in
@@ -90,3 +91,12 @@ def test_labels_need_their_videos_and_replace_nobodys_file(marked, tmp_path):
         (tmp_path / "data/boxes.csv").write_text("mine")
         lapbench.labels(marked, tmp_path / "data", video=tmp_path / "moved")
     assert [path.name for path in (tmp_path / "data").iterdir()] == ["boxes.csv"]
+
+
+def test_a_folder_that_is_older_than_a_setting_of_following_still_opens(params, tmp_path):
+    stored = Footage.of("op", None, False, params).model_dump(mode="json")
+    newer = stored["align"].pop("zoom_sd")
+    stored["align"]["points"] = 77
+    (tmp_path / "footage.json").write_text(json.dumps(stored))
+    align = Footage.load(tmp_path / "footage.json").align
+    assert (align.zoom_sd, align.points) == (newer, 77)

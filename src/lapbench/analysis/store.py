@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from lapbench.analysis.doubts import ReviewParams
 from lapbench.analysis.views import OVERLAY, MotionView, motion_view
@@ -22,6 +22,7 @@ from lapbench.motion.apm import Measured, measure
 from lapbench.motion.settings import MotionParams
 from lapbench.report.page import ReportSection
 from lapbench.report.provenance import Provenance, commit_of, flat_settings, running_code, with_hash
+from lapbench.study.template import TEMPLATE
 from lapbench.tracking.follow_settings import AlignParams
 from lapbench.video.recordings import Recording
 
@@ -73,6 +74,14 @@ class Footage(Record):
     """How a mark is followed."""
     suggested_s: list[float] = []
     """Times that are spread over the video, for marking instruments at."""
+
+    @field_validator("align", mode="before")
+    @classmethod
+    def _with_newer_settings(cls, stored: object) -> object:
+        """A setting that is newer than the folder takes its default, so that the folder's marks still open."""
+        if isinstance(stored, dict) and not stored.keys() >= AlignParams.model_fields.keys():
+            return Params.load(TEMPLATE / "params.yaml").read("follow.align", AlignParams).model_dump() | stored
+        return stored
 
     @classmethod
     def of(cls, case: str, recording: Recording | None, synthetic: bool, params: Params) -> Self:
