@@ -1,6 +1,7 @@
 """The errors of `analyze`'s own function on instruments that move along known paths, from their true masks."""
 
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from lapbench.motion.settings import MotionParams
 from lapbench.phantom.curves import noise
 from lapbench.phantom.cutouts import CANVAS, SHAFT_PX, TIP, TISSUE_SIZE, Cutout
 from lapbench.phantom.known_paths import SCENARIOS, KnownPaths
+from lapbench.tracking.grey_bar import WEIGHTS, read_direction_weights
 from lapbench.tracking.registry import make_tracker, read_settings
 from lapbench.tracking.spreading import spread
 from lapbench.video.recordings import Recording
@@ -181,3 +183,31 @@ def test_a_mark_is_spread_along_the_true_path(film, params):
     (rows,) = spread(frames, frames[70 - 45], box[None], FollowSettings.read(params).follow.align)
     assert rows["frame"].tolist() == list(range(45, 96))
     np.testing.assert_allclose(rows[["x1", "y1"]] + 25, tips.loc[45:95], atol=8)
+
+
+class TrueBoxes(TrueMasks):
+    has_masks = False
+
+    def predictions(self, images, *_):
+        return (Prediction(prediction.boxes) for prediction in super().predictions(images))
+
+
+def test_boxes_alone_get_their_shafts_without_a_second_decoding(film, params, run, monkeypatch):
+    video, recording = film("rests")
+    ports = make_tracker("ports", read_settings(params, "ports"), run)
+    told = []
+
+    def link_case(table, footage):
+        told.append(present(table).reset_index(drop=True))
+        return ports.link_case(table, footage)
+
+    with monkeypatch.context() as patch:
+        patch.delattr(Recording, "frames_at")
+        tracker = replace(ports, link_case=link_case)
+        detector = TrueBoxes(video, recording)
+        followed = follow_video("op", recording, detector, DETECT, tracker, FollowSettings.read(params))
+    from_footage = read_direction_weights(told[0].drop(columns=WEIGHTS), recording)
+    assert (from_footage.max(1) > 2).mean() > 0.8
+    assert read_direction_weights(told[0], recording) == pytest.approx(from_footage)
+    assert present(followed.tracks)["track"].nunique() == 2
+    assert WEIGHTS not in followed.tracks

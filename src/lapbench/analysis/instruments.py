@@ -18,6 +18,7 @@ from lapbench.scene.camera import Cover
 from lapbench.scene.status import Status, StatusParams
 from lapbench.tracking.anchoring import fill_in, pixels_explain_boxes
 from lapbench.tracking.follow_settings import FollowParams
+from lapbench.tracking.grey_bar import WEIGHTS, BarReader
 from lapbench.tracking.linking import link
 from lapbench.tracking.protocol import Tracker
 from lapbench.tracking.sightings import find_sightings, from_box
@@ -130,6 +131,7 @@ def _detect_and_follow(
 
     is_barless = np.isin(detector.tools, params.barless_tools)
     found = [np.empty((0, 7))]
+    bars = BarReader()
     for prediction in detector.predictions(sampled_images(), detect.imgsz, detect.conf, detect.iou):
         while not waiting[0].sampled:
             one_pass.see(waiting.popleft())
@@ -141,11 +143,17 @@ def _detect_and_follow(
             picture, working, is_barless[boxes[:, 5].astype(int)], prediction.mask_logits, params
         )
         one_pass.sight(sightings)
+        if not detector.has_masks:
+            followed = {each.row: boxes[each.row, :4] * one_pass.scale for each in sightings if each.row is not None}
+            bars.see(shot.index, shot.time_s, shot.image, followed)
         found.append(np.column_stack([np.full(len(boxes), shot.index), boxes]))
     for shot in waiting:
         one_pass.see(shot)
     table = detector.box_rows(case, np.concatenate(found))
-    return table.assign(row=table.groupby("frame").cumcount()), one_pass.finish()
+    table["row"] = table.groupby("frame").cumcount()
+    if not detector.has_masks:
+        table[WEIGHTS] = pd.Series(bars.column(table["frame"], table["row"]), table.index, object)
+    return table, one_pass.finish()
 
 
 def follow_video(
@@ -180,7 +188,8 @@ def follow_video(
     linked = present(link(table, tracker, {case: recording}))
     identities = list(linked.columns.intersection(list(IDENTITIES.values())))
     given = linked.reindex(columns=["frame", "tracklet", "tool", *identities]).astype({"tracklet": int})
-    rows = rows.drop(columns=["tool", "case"]).merge(given, how="left", on=["frame", "tracklet"])
+    rows = rows.drop(columns=["tool", "case", WEIGHTS], errors="ignore")
+    rows = rows.merge(given, how="left", on=["frame", "tracklet"])
     return Followed(_tracks(rows, observed, frames, settings.follow), scene)
 
 

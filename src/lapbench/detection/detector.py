@@ -142,11 +142,11 @@ class Detector:
         return with_empty_frames(self.box_rows(case, np.reshape(found, (-1, 7))), looked_at.astype(whole))
 
 
-@lru_cache(1)
+@lru_cache(2)  # A command opens the file with the whole machine's `run`, and its task with a share of it.
 def _loaded(path: Path, run: RunParams, cache_folder: Path, *_: object) -> Detector:
     return Detector(path, run, cache_folder)
 
 
 def load_detector(path: Path, run: RunParams, cache_folder: Path) -> Detector:
-    """Keeps the last one while its file is unchanged, so that a worker compiles it once for all its cases."""
+    """Keeps it while its file is unchanged, so that a worker compiles it once for all its cases."""
     return _loaded(path, run, cache_folder, Path.cwd(), path.exists() and path.stat().st_ctime_ns)

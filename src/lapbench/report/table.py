@@ -1,6 +1,7 @@
 """A table of a report: its values, and how they read as text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -130,8 +131,10 @@ class ReportTable:
         fullest = self._filled(widths, characters)
         if self.grouped:
             return fullest
-        narrowest_first = (self._filled(widths, limit) for limit in range(characters + 1))
-        return next(blocks for blocks in narrowest_first if len(blocks) == len(fullest))
+        narrowest = bisect_left(
+            range(characters), True, key=lambda limit: len(self._filled(widths, limit)) <= len(fullest)
+        )
+        return self._filled(widths, narrowest)
 
     def markdown(self, synthetic: bool) -> str:
         """With its title above and its note below."""

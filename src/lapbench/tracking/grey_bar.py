@@ -3,6 +3,9 @@
 This is for detectors that give boxes and no masks.
 """
 
+from collections.abc import Iterable, Mapping
+from math import floor
+
 import numpy as np
 import pandas as pd
 
@@ -26,6 +29,8 @@ _FAINT = 6.0
 _UNSEEN = 12.0
 # Neighbouring pictures say the same, so only one in this many seconds is read.
 _LOOK_S = 0.2
+# A box table's column for what `BarReader` gave for each box, so that the footage need not be decoded again.
+WEIGHTS = "direction_weights"
 
 
 def _sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -74,15 +79,50 @@ def direction_weights(image: np.ndarray, view_mask: np.ndarray, box: np.ndarray)
     return 1 + (strengths / _FAINT) ** 3
 
 
+def _look_number(time_s: float) -> int:
+    return floor(time_s / _LOOK_S + 0.25)
+
+
+class BarReader:
+    """Is shown some of a recording's pictures in order, and keeps the direction weights of their boxes."""
+
+    def __init__(self) -> None:
+        self._looked: int | None = None
+        self.weights: dict[tuple[int, int], np.ndarray] = {}
+        """(ANGLES,) by frame and the box's key."""
+
+    def see(self, frame: int, time_s: float, image: np.ndarray, boxes: Mapping[int, np.ndarray]) -> None:
+        """Takes a picture at working size, with x1, y1, x2, y2 in it. One that comes too soon is passed over."""
+        if not boxes or _look_number(time_s) == self._looked:
+            return
+        self._looked = _look_number(time_s)
+        view_mask = lit_mask(image.shape[:2], outline(image), 2)
+        for key, box in boxes.items():
+            if (box[2:] > box[:2]).all():
+                self.weights[frame, key] = direction_weights(image, view_mask, box).astype(np.float32)
+
+    def column(self, frames: Iterable[int], keys: Iterable[int]) -> list[np.ndarray | None]:
+        """The `WEIGHTS` of these boxes."""
+        return [self.weights.get(box) for box in zip(frames, keys, strict=True)]
+
+
+def _from_footage(boxes: pd.DataFrame, recording: Recording) -> list[np.ndarray | None]:
+    reader = BarReader()
+    corners = boxes[BOX].to_numpy()
+    rows_by_frame = boxes.groupby("frame").indices
+    firsts = boxes.groupby(boxes["time_s"].map(_look_number))[["frame", "time_s"]].first()
+    times_s = firsts.set_index("frame")["time_s"]
+    for frame in recording.frames_at(firsts["frame"], boxes[["width", "height"]].iloc[0]):
+        image, scale = shrink(frame.image)
+        in_picture = {row: corners[row] * scale for row in rows_by_frame[frame.index]}
+        reader.see(frame.index, times_s[frame.index], image, in_picture)
+    return reader.column(boxes["frame"], range(len(boxes)))
+
+
 def read_direction_weights(boxes: pd.DataFrame, recording: Recording) -> np.ndarray:
     """(boxes, ANGLES) weights from one case's footage. They are all 1 for a box whose picture was not read."""
     weights = np.ones((len(boxes), len(ANGLES)), np.float32)
-    corners = boxes[BOX].to_numpy()
-    rows_by_frame = boxes.groupby("frame").indices
-    frames = boxes.groupby(np.floor(boxes["time_s"] / _LOOK_S + 0.25))["frame"].first()
-    for frame in recording.frames_at(frames, boxes[["width", "height"]].iloc[0]):
-        image, scale = shrink(frame.image)
-        view_mask = lit_mask(image.shape[:2], outline(image), 2)
-        for row in rows_by_frame[frame.index]:
-            weights[row] = direction_weights(image, view_mask, corners[row] * scale)
+    for row, read in enumerate(boxes[WEIGHTS] if WEIGHTS in boxes else _from_footage(boxes, recording)):
+        if isinstance(read, np.ndarray):
+            weights[row] = read
     return weights
