@@ -3,7 +3,7 @@
 python benchmarks/review_speed.py ANALYSIS FOLDER
 
 ANALYSIS is a folder of `analyze`. Its last case's tracks and scene are repeated to 40 minutes, and stored in FOLDER.
-Each edit is timed from its request to the answer with the new figures, without a browser.
+That case needs three tracks. Each edit is timed from its request to the answer with the new figures, without a browser.
 """
 
 import sys

@@ -93,3 +93,16 @@ def test_smoothing_is_scipys(params):
     theirs = [savgol_filter(position, 13, 3, rank, 0.04, axis=0) for rank in range(4)]
     np.testing.assert_allclose(ours.position, theirs[0])
     np.testing.assert_allclose(ours.rates, np.linalg.norm(theirs[1:], axis=2))
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 12, 13])
+def test_a_short_stretch_is_one_polynomial(params, count):
+    time_s = 100 + np.arange(count) / 25
+    position = np.random.default_rng(count).normal(300, 20, (count, 2))
+    ours = smooth(time_s, position, params.read("motion", MotionParams))
+    order = min(3, count - 1)
+    fits = [np.polynomial.Polynomial.fit(time_s, axis, order) for axis in position.T]
+    theirs = [np.stack([fit.deriv(rank)(time_s) for fit in fits], 1) for rank in range(order + 1)]
+    assert ours.position == pytest.approx(theirs[0])
+    for rate, expected in zip(ours.rates, theirs[1:], strict=True):
+        assert rate == pytest.approx(np.linalg.norm(expected, axis=1))

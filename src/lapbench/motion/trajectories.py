@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial import polynomial
 from scipy.interpolate import make_interp_spline
 from scipy.signal import savgol_filter
 
@@ -30,6 +31,15 @@ def _weights(window: int, order: int) -> np.ndarray:
     return np.stack([savgol_filter(np.eye(window), window, order, rank, axis=0) for rank in range(4)])
 
 
+@cache
+def _whole_fit(count: int, order: int) -> np.ndarray:
+    """(derivative, place, count): one polynomial through a short stretch as a matrix, with derivatives per step."""
+    places, step = np.linspace(-1, 1, count, retstep=True)
+    coefficients = polynomial.polyfit(places, np.eye(count), order)
+    derivatives = [polynomial.polyder(coefficients, rank, scl=step) for rank in range(min(order, 3) + 1)]
+    return np.stack([polynomial.polyval(places, derivative).T for derivative in derivatives])
+
+
 def smooth(time_s: np.ndarray, position: np.ndarray, params: MotionParams) -> Stretch:
     """Savitzky-Golay. The window is at least order + 2 samples, and shrinks to fit a short stretch."""
     count = len(time_s)
@@ -41,8 +51,7 @@ def smooth(time_s: np.ndarray, position: np.ndarray, params: MotionParams) -> St
     window = max(round(params.window_s / step_s), params.order + 2) | 1
     order = min(params.order, count - 1)
     if window >= count:
-        fits = [np.polynomial.Polynomial.fit(grid, axis, order) for axis in position.T]
-        series = [np.stack([fit.deriv(rank)(grid) for fit in fits], 1) for rank in range(min(order, 3) + 1)]
+        series = [fit @ position / step_s**rank for rank, fit in enumerate(_whole_fit(count, order))]
     else:
         weights, half = _weights(window, order) / step_s ** np.arange(4)[:, None, None], window // 2
         middle = np.einsum("rw,naw->rna", weights[:, half], sliding_window_view(position, window, axis=0))
