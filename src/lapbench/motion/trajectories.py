@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.polynomial import polynomial
 from scipy.interpolate import make_interp_spline
 from scipy.signal import savgol_filter
 
@@ -31,15 +30,6 @@ def _weights(window: int, order: int) -> np.ndarray:
     return np.stack([savgol_filter(np.eye(window), window, order, rank, axis=0) for rank in range(4)])
 
 
-@cache
-def _whole_fit(count: int, order: int) -> np.ndarray:
-    """(derivative, place, count): one polynomial through a short stretch as a matrix, with derivatives per step."""
-    places, step = np.linspace(-1, 1, count, retstep=True)
-    coefficients = polynomial.polyfit(places, np.eye(count), order)
-    derivatives = [polynomial.polyder(coefficients, rank, scl=step) for rank in range(min(order, 3) + 1)]
-    return np.stack([polynomial.polyval(places, derivative).T for derivative in derivatives])
-
-
 def smooth(time_s: np.ndarray, position: np.ndarray, params: MotionParams) -> Stretch:
     """Savitzky-Golay. The window is at least order + 2 samples, and shrinks to fit a short stretch."""
     count = len(time_s)
@@ -48,12 +38,13 @@ def smooth(time_s: np.ndarray, position: np.ndarray, params: MotionParams) -> St
     grid, step_s = np.linspace(time_s[0], time_s[-1], count, retstep=True)
     if np.abs(time_s - grid).max() > ROUNDING_S:  # The filter needs even steps.
         position = make_interp_spline(time_s, position, k=min(3, count - 1))(grid)
-    window = max(round(params.window_s / step_s), params.order + 2) | 1
+    window = min(max(round(params.window_s / step_s), params.order + 2) | 1, count)
     order = min(params.order, count - 1)
-    if window >= count:
-        series = [fit @ position / step_s**rank for rank, fit in enumerate(_whole_fit(count, order))]
+    weights = _weights(window, order) / step_s ** np.arange(4)[:, None, None]
+    if window == count:
+        series = list(weights[: order + 1] @ position)
     else:
-        weights, half = _weights(window, order) / step_s ** np.arange(4)[:, None, None], window // 2
+        half = window // 2
         middle = np.einsum("rw,naw->rna", weights[:, half], sliding_window_view(position, window, axis=0))
         ends = weights[:, :half] @ position[:window], weights[:, half + 1 :] @ position[-window:]
         series = list(np.concatenate([ends[0], middle, ends[1]], 1))
